@@ -57,6 +57,8 @@ var definitionCases = []struct {
 	{mariaDB, "(a INET6, FOREIGN KEY (a) REFERENCES x.p (id))", "ADD UNIQUE k (a)", "a inet6; key k (a) unique; foreign t_ibfk_1 [a] x.p [id]"},
 	{mysql, "(e ENUM('a'), n INT, FOREIGN KEY (e) REFERENCES x.p (id))", "ADD KEY k (e, n)",
 		"e enum('a') utf8mb4; n int; key k (e,n); foreign t_ibfk_1 [e] x.p [id]"},
+	{mysql, "(g GEOMETRY NOT NULL, CONSTRAINT a FOREIGN KEY (g) REFERENCES p (id)) ENGINE=MyISAM", "ADD CONSTRAINT b FOREIGN KEY (g) REFERENCES p (id)",
+		"g geometry not-null; key a (g) spatial; key b (g) spatial"},
 	{mysql, "(id INT PRIMARY KEY)", "ALTER id SET DEFAULT (2*3)", "id int not-null =expression; key PRIMARY (id)"},
 }
 
@@ -121,23 +123,30 @@ func TestTablesPrintedWithoutOptionsAreRefused(t *testing.T) {
 	}
 }
 
-func TestLaxCopyMayZeroDates(t *testing.T) {
-	table, err := Parse("CREATE TABLE t (id INT PRIMARY KEY, born DATE)", mysql).Create("latin1")
-	if err != nil {
-		t.Fatal(err)
-	}
+func TestCopyingChangesValues(t *testing.T) {
 	for _, c := range []struct {
-		session Session
-		clauses string
-		want    source.Effect
+		session          Session
+		columns, clauses string
+		want             source.Effect
 	}{
-		{lax, "ADD n INT", 0},
-		{lax, "ADD n INT, ALGORITHM=COPY", source.SomeRows},
-		{lax, "MODIFY id BIGINT", source.SomeRows},
-		{mysql, "MODIFY id BIGINT", 0},
+		{lax, "born DATE", "ADD n INT", 0},
+		{lax, "born DATE", "ADD n INT, RENAME u", 0},
+		{lax, "born DATE, s TEXT, FULLTEXT (s)", "DISABLE KEYS", 0},
+		{lax, "born DATE", "ADD n INT, ALGORITHM=COPY", source.SomeRows},
+		{lax, "born DATE", "ADD n INT, ENABLE KEYS", source.SomeRows},
+		{lax, "born DATE", "MODIFY id BIGINT", source.SomeRows},
+		{lax, "born DATE, v INT AS (1)", "ADD n INT FIRST, CHARSET gbk", source.SomeRows},
+		{lax, "born DATE, KEY k ((id + 1))", "ADD n INT, RENAME INDEX k TO l", source.SomeRows},
+		{lax, "born DATE, s TEXT, FULLTEXT (s)", "ADD n INT", source.SomeRows},
+		{mysql, "born DATE", "MODIFY id BIGINT", 0},
+		{mysql, "n SERIAL NULL", "MODIFY n SERIAL", source.AllRows},
 	} {
+		table, err := Parse("CREATE TABLE t (id INT PRIMARY KEY, "+c.columns+")", mysql).Create("latin1")
+		if err != nil {
+			t.Fatal(err)
+		}
 		if got, err := Parse("ALTER TABLE t "+c.clauses, c.session).Alter(table, "latin1"); err != nil || got.Effect != c.want {
-			t.Errorf("%s has the effect %v (%v), want %v", c.clauses, got.Effect, err, c.want)
+			t.Errorf("%s beside %s has the effect %v (%v), want %v", c.clauses, c.columns, got.Effect, err, c.want)
 		}
 	}
 }

@@ -30,8 +30,8 @@ type edit struct {
 	// reshapes is set by what is not tracked and makes the server write the
 	// definition anew, such as table options and FORCE.
 	reshapes bool
-	// switches is set by RENAME TO, DISABLE KEYS and ENABLE KEYS.
-	switches bool
+	// renames is set by RENAME TO, and switchesKeys by DISABLE KEYS and ENABLE KEYS.
+	renames, switchesKeys bool
 	// effect is that of the clauses which leave the definition alone.
 	effect source.Effect
 }

@@ -1,7 +1,6 @@
 package ddl
 
 import (
-	"cmp"
 	"reflect"
 	"slices"
 
@@ -57,9 +56,23 @@ func (a *alteration) mayZeroDates() bool {
 	}) {
 		return false
 	}
+	return !a.surelyInPlace()
+}
+
+// surelyInPlace reports whether MySQL has no need to copy the table: the statement
+// at most adds plain columns and renames things, in an InnoDB table.
+func (a *alteration) surelyInPlace() bool {
 	computed := func(c columnClause) bool { return c.Generated || c.AutoIncrement || c.value.kind == expression }
-	return a.copies || a.convert != "" || cmp.Or(a.engine, a.old.Engine) != "" || len(a.keys)+len(a.drops) > 0 ||
-		slices.ContainsFunc(a.columns, func(c columnClause) bool { return c.old != "" || computed(c) })
+	switch {
+	case a.copies, a.reshapes, a.convert != "", a.old.Engine != "", len(a.keys)+len(a.drops) > 0,
+		slices.ContainsFunc(a.columns, func(c columnClause) bool { return c.old != "" || computed(c) }):
+		return false
+	case a.clauses() == 0:
+		return true
+	}
+	// InnoDB does less in place beside a virtual column or a full-text index.
+	return !a.switchesKeys && !slices.ContainsFunc(a.old.Columns, func(c schema.Column) bool { return c.Generated }) &&
+		!slices.ContainsFunc(a.old.Indexes, func(x schema.Index) bool { return x.Functional || x.Fulltext })
 }
 
 func holdsRows(t *schema.Table) bool {
@@ -77,7 +90,7 @@ func (a *alteration) converts(c *slot) bool {
 	switch {
 	case c.AutoIncrement && !c.was.AutoIncrement: // zeros and NULLs are numbered
 		return true
-	case c.was.Nullable && !c.Nullable && (!a.strict() || c.Type.Kind == schema.Timestamp):
+	case c.was.Nullable && !c.Nullable && (!a.strict() || c.AutoIncrement || c.Type.Kind == schema.Timestamp):
 		return true
 	case c.Generated && (c.clause != nil || slices.ContainsFunc(c.Inputs, a.retyped)):
 		return true

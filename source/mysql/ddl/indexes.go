@@ -161,7 +161,7 @@ func (a *alteration) addIndex(indexes []schema.Index, x schema.Index) []schema.I
 
 func (a *alteration) serves(x, implicit schema.Index) bool {
 	n := len(implicit.Columns)
-	return implicit.Implicit && !x.Fulltext && !x.Spatial && !x.Hashed && n <= len(x.Columns) &&
+	return implicit.Implicit && !implicit.Spatial && !x.Fulltext && !x.Spatial && !x.Hashed && n <= len(x.Columns) &&
 		slices.Equal(x.Columns[:n], implicit.Columns) && slices.Equal(x.Prefixes[:n], implicit.Prefixes) &&
 		(a.session.MariaDB || slices.Equal(x.Descending[:n], implicit.Descending))
 }

@@ -72,7 +72,7 @@ func (a *alteration) versionIndex(x *schema.Index) {
 // switches its keys off or on. At any other ALTER, MariaDB forgets a key's
 // USING HASH and moves its internal columns to the end.
 func (a *alteration) leavesDefinition() bool {
-	return a.clauses() == 0 && !a.reshapes && (!a.copies || !a.switches) && a.convert == "" &&
+	return a.clauses() == 0 && !a.reshapes && (!a.copies || !a.renames && !a.switchesKeys) && a.convert == "" &&
 		a.period == nil && !a.versioning && !a.noVersioning
 }
 

@@ -65,7 +65,7 @@ func (p *parser) alterClause(s *Statement) {
 	case p.accept("FORCE"):
 		e.reshapes = true
 	case p.accept("DISABLE", "KEYS"), p.accept("ENABLE", "KEYS"):
-		e.switches = true
+		e.switchesKeys = true
 	case p.accept("WITH", "VALIDATION"), p.accept("WITHOUT", "VALIDATION"):
 	case p.accept("ALGORITHM"):
 		p.accept("=")
@@ -168,7 +168,7 @@ func (p *parser) renameClause(s *Statement) {
 	e := &s.edit
 	if !p.at("COLUMN", "INDEX", "KEY") {
 		p.acceptAny("TO", "AS", "=")
-		e.switches = true
+		e.renames = true
 		to := p.table()
 		if s.Renames = nil; to != s.Tables[0] && p.err == nil {
 			s.Renames = []Rename{{s.Tables[0], to}}
