@@ -144,7 +144,7 @@ func (s *stream) weigh(weight int) error {
 // emitted, since asking twice does no harm.
 func (s *stream) thinRows(v *verdict) error {
 	s.warn("thin "+v.name, fmt.Sprintf("the binlog has partial rows of %s, which are read again instead of streamed; "+
-		"clients should leave binlog_row_image at FULL, and on MariaDB a column computed from an AUTO_INCREMENT can be excluded", v.id))
+		"clients should leave binlog_row_image at FULL, and a generated column that MariaDB logs wrongly can be excluded", v.id))
 	key, b := v.table.Key, &s.batch
 	for s.rows.More() {
 		b.Reset()

@@ -26,7 +26,7 @@ type moment struct {
 	reread int64
 }
 
-// write has each chain write. A table whose inserts are read again, as MariaDB
+// write has each chain write. A table whose rows are read again, as MariaDB
 // logs them wrongly, gets the time for that before its next ALTER.
 func (b *batch) write() {
 	b.each((*follower).write)
@@ -45,8 +45,12 @@ func (b *batch) write() {
 
 func (f *follower) mayReread() bool {
 	columns := f.chain.Table.Columns
-	return f.server.MariaDB && slices.ContainsFunc(columns, chains.Column.Generated) &&
-		slices.ContainsFunc(columns, func(c chains.Column) bool { return strings.Contains(c.Extra, "auto_increment") })
+	numbered := slices.ContainsFunc(columns, func(c chains.Column) bool { return strings.Contains(c.Extra, "auto_increment") })
+	return f.server.MariaDB && slices.ContainsFunc(columns, func(c chains.Column) bool {
+		kind := catalogType(c).Kind
+		large := kind == schema.Text || kind == schema.Blob || kind == schema.Geometry
+		return c.Generated() && (numbered || large && f.chain.Table.Versioned)
+	})
 }
 
 // settle waits for the daemon, checks the definitions that it has stored, and

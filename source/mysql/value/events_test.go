@@ -56,6 +56,31 @@ func testPrematureColumns(h *harness) {
 	}
 }
 
+func testOverwrittenColumns(h *harness) {
+	t := h.create("notes", "(id INT PRIMARY KEY, n INT, spelt TEXT AS (n)) WITH SYSTEM VERSIONING")
+	h.exec("INSERT INTO notes (id, n) VALUES (1, 11)")
+	h.events()
+	h.exec("UPDATE notes SET n = 22; REPLACE INTO notes (id, n) VALUES (1, 33)")
+	events := h.events()
+	b, _ := h.decode(t, events)
+	var logged []string
+	for image := range b.Images() {
+		logged = append(logged, strings.Join(render(b, image)[1:3], "="))
+	}
+	if want := []string{"11=22", "22=22", "22=22", "33=22"}; !slices.Equal(logged, want) {
+		h.Errorf("the server logs %v, want %v", logged, want)
+	}
+	for _, e := range events {
+		for _, omit := range []bool{false, true} {
+			var rows value.Rows
+			h.ok(rows.Reset(must(value.Compile(t, []bool{2: omit, 4: true}, e.tableMap))(h), e.kind, e.body))
+			if rows.Thin() == omit {
+				h.Errorf("with the column omitted: %t, Thin is %t", omit, omit)
+			}
+		}
+	}
+}
+
 func testLabels(h *harness) {
 	t := h.create("moods", "(id INT PRIMARY KEY, mood ENUM('plain', '😀'))")
 	t.Columns[1].Type.Labels[1] = "?"
@@ -79,6 +104,7 @@ func testVersioning(h *harness) {
 	for name, period := range map[string]string{
 		"hidden":   "",
 		"declared": ", e TIMESTAMP(6) GENERATED ALWAYS AS ROW END, s TIMESTAMP(6) GENERATED ALWAYS AS ROW START, PERIOD FOR SYSTEM_TIME (s, e)",
+		"mimicked": ", last TIMESTAMP(6) NULL DEFAULT '2038-01-19 03:14:07.999999', copied TIMESTAMP(6) AS (last)",
 	} {
 		t := h.create(name, "(id INT PRIMARY KEY, n INT"+period+") WITH SYSTEM VERSIONING")
 		h.exec(strings.ReplaceAll("INSERT INTO # (id, n) VALUES (1, 1); UPDATE # SET n = 2; DELETE FROM #; DELETE HISTORY FROM #", "#", name))

@@ -2,7 +2,6 @@ package value
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/rowcast/rowcast/schema"
 )
@@ -14,10 +13,11 @@ type Plan struct {
 	// members holds those of each ENUM and SET column whose labels came from
 	// the definition.
 	members map[int]*members
-	// period lists the columns that may end a system-versioned row's period.
-	period []int
-	// premature is set if a published column is wrong in the image of an insert.
-	premature bool
+	// rowEnd is the column that ends a system-versioned row's period, or -1.
+	rowEnd int
+	// mislogged marks the kinds of event that may hold a wrong value of a
+	// published column.
+	mislogged [PartialUpdate + 1]bool
 }
 
 // Compile checks m against t and returns the plan for the rows events that
@@ -26,7 +26,7 @@ func Compile(t *schema.Table, omit []bool, m *TableMap) (*Plan, error) {
 	if err := m.Check(t); err != nil {
 		return nil, err
 	}
-	p := &Plan{fields: make([]field, len(t.Columns)), members: make(map[int]*members), premature: premature(t, omit)}
+	p := &Plan{fields: make([]field, len(t.Columns)), members: make(map[int]*members), rowEnd: -1, mislogged: mislogged(t, omit)}
 	for i, c := range t.Columns {
 		stored := m.columns[i].form
 		frame, ok := stored.framing(c.Type.Scale)
@@ -35,8 +35,8 @@ func Compile(t *schema.Table, omit []bool, m *TableMap) (*Plan, error) {
 		}
 		f := &p.fields[i]
 		*f = field{framing: frame, optional: c.Optional(), json: stored.storage == storeJSON}
-		if t.Versioned && isPeriod(c, stored) {
-			p.period = append(p.period, i)
+		if c.RowEnd && stored == (form{storage: storeTimestamp, scale: maxTimeScale}) {
+			p.rowEnd = i
 		}
 		switch {
 		case omitted(t, omit, i):
@@ -51,23 +51,6 @@ func Compile(t *schema.Table, omit []bool, m *TableMap) (*Plan, error) {
 
 func omitted(t *schema.Table, omit []bool, i int) bool {
 	return t.Columns[i].Internal || omit != nil && omit[i]
-}
-
-// premature reports whether a column that is not omitted is computed from an
-// AUTO_INCREMENT. Only MariaDB allows that, and it logs the value that the column
-// had before the new row got its number.
-func premature(t *schema.Table, omit []bool) bool {
-	numbered := make([]bool, len(t.Columns))
-	for i, c := range t.Columns { // which name no generated column that comes later
-		numbered[i] = slices.ContainsFunc(c.Inputs, func(name string) bool {
-			at := t.Column(name)
-			return at >= 0 && (t.Columns[at].AutoIncrement || numbered[at])
-		})
-		if numbered[i] && !omitted(t, omit, i) {
-			return true
-		}
-	}
-	return false
 }
 
 // Doubt says that a label of the definition, counted from 0, may stand for one

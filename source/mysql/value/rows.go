@@ -79,10 +79,10 @@ func (p *Plan) shape(present bitmap) imageShape {
 }
 
 // Thin reports whether the event's images lack a column that is not omitted,
-// as under binlog_row_image=MINIMAL or NOBLOB, or lack its true value, as in
-// MariaDB's inserts of one computed from an AUTO_INCREMENT. See Has.
+// as under binlog_row_image=MINIMAL or NOBLOB, or lack its true value, as
+// MariaDB's do for some generated columns. See Has.
 func (r *Rows) Thin() bool {
-	return r.event == Write && r.plan.premature || slices.ContainsFunc(r.images, func(s imageShape) bool { return s.thin })
+	return r.plan.mislogged[r.event] || slices.ContainsFunc(r.images, func(s imageShape) bool { return s.thin })
 }
 
 // More reports whether a row is left.
@@ -92,7 +92,7 @@ func (r *Rows) More() bool { return len(r.data) > 0 }
 // except under MariaDB's system versioning: an update that ends a row's
 // period is a Delete, and a row of history has none, 0.
 func (r *Rows) Op() source.Op {
-	if r.plan.period != nil {
+	if r.plan.rowEnd >= 0 {
 		return r.versionedOp()
 	}
 	return eventOps[r.event]
@@ -143,7 +143,6 @@ func (r *Rows) Skip() (err error) {
 // skipImage also reports whether the image is a row of history.
 func (r *Rows) skipImage(image int, data []byte) (rest []byte, history bool, err error) {
 	_, nulls, rest, ok := r.openImage(image, data)
-	period, current := false, false
 	for i, held := 0, 0; ok && i < len(r.plan.fields); i++ {
 		if !r.images[image].present.has(i) {
 			continue
@@ -152,14 +151,14 @@ func (r *Rows) skipImage(image int, data []byte) (rest []byte, history bool, err
 			continue
 		}
 		var raw []byte
-		if raw, rest, ok = r.plan.fields[i].cut(rest); ok && slices.Contains(r.plan.period, i) {
-			period, current = true, current || isEndOfTime(raw)
+		if raw, rest, ok = r.plan.fields[i].cut(rest); ok && i == r.plan.rowEnd {
+			history = !isEndOfTime(raw)
 		}
 	}
 	if !ok {
 		return nil, false, errShort
 	}
-	return rest, period && !current, nil
+	return rest, history, nil
 }
 
 // partialJSON is the option of an after image that has a bit for each JSON

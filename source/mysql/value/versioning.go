@@ -4,16 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 
-	"github.com/rowcast/rowcast/schema"
 	"github.com/rowcast/rowcast/source"
 )
-
-// isPeriod reports whether a column of a system-versioned table may be its ROW
-// START or ROW END. They need not be told apart: only a current row has one
-// that holds the end of time.
-func isPeriod(c schema.Column, stored form) bool {
-	return (c.Internal || c.Generated) && stored == form{storage: storeTimestamp, scale: maxTimeScale}
-}
 
 // isEndOfTime knows the last TIMESTAMP(6) of 2038 and, from MariaDB 11.5, of 2106.
 func isEndOfTime(raw []byte) bool {
