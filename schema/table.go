@@ -30,7 +30,8 @@ type Table struct {
 	// Period is a MariaDB application-time period.
 	Period *Period `json:"period,omitempty"`
 	// Engine is the storage engine in lower case; empty for InnoDB.
-	Engine string `json:"engine,omitempty"`
+	Engine      string `json:"engine,omitempty"`
+	Partitioned bool   `json:"partitioned,omitempty"`
 }
 
 // Period is a pair of columns that bound a span of time.

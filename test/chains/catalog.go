@@ -14,6 +14,7 @@ type Table struct {
 	Collation   string
 	Engine      string
 	Versioned   bool
+	Partitioned bool
 	Columns     []Column
 	Indexes     []Index // in the order of SHOW INDEX
 	ForeignKeys []ForeignKey
@@ -50,8 +51,9 @@ func (s Server) Describe(ctx context.Context, name string) (Table, error) {
 	t := Table{Name: name}
 	where := " WHERE TABLE_SCHEMA = '" + s.Database + "' AND TABLE_NAME = '" + name + "'"
 	err := errors.Join(
-		s.each(ctx, "SELECT TABLE_COLLATION, ENGINE, TABLE_TYPE FROM information_schema.TABLES"+where, func(v []sql.NullString) {
+		s.each(ctx, "SELECT TABLE_COLLATION, ENGINE, TABLE_TYPE, CREATE_OPTIONS FROM information_schema.TABLES"+where, func(v []sql.NullString) {
 			t.Collation, t.Engine, t.Versioned = v[0].String, v[1].String, v[2].String == "SYSTEM VERSIONED"
+			t.Partitioned = strings.Contains(v[3].String, "partitioned")
 		}),
 		s.each(ctx, "SELECT COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, CHARACTER_SET_NAME, EXTRA, IS_NULLABLE, COLUMN_DEFAULT "+
 			"FROM information_schema.COLUMNS"+where+" ORDER BY ORDINAL_POSITION", func(v []sql.NullString) {

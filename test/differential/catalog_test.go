@@ -17,7 +17,7 @@ import (
 // fromCatalog puts what information_schema says into our model, by means that
 // share nothing with the parser.
 func fromCatalog(t chains.Table, mariaDB bool) *schema.Table {
-	table := &schema.Table{Versioned: t.Versioned, Engine: strings.TrimPrefix(strings.ToLower(t.Engine), "innodb")}
+	table := &schema.Table{Versioned: t.Versioned, Partitioned: t.Partitioned, Engine: strings.TrimPrefix(strings.ToLower(t.Engine), "innodb")}
 	table.Charset, _, _ = strings.Cut(t.Collation, "_")
 	for _, c := range t.Columns {
 		column := schema.Column{

@@ -51,7 +51,7 @@ var beyondBMP = regexp.MustCompile(`[\x{10000}-\x{10FFFF}]|\?{4}`)
 // of indexes, which depends on an ALTER's algorithm. That leaves out
 // internal columns, and has question marks for characters of four bytes.
 func (f *follower) facts(t *schema.Table, guessed bool) []string {
-	lines := []string{fmt.Sprint("table ", t.Charset, " ", t.Engine, " ", t.Versioned)}
+	lines := []string{fmt.Sprint("table ", t.Charset, " ", t.Engine, " ", t.Versioned, " ", t.Partitioned)}
 	add := func(kind string, value any) {
 		text, _ := json.Marshal(value) // these types always can be
 		lines = append(lines, kind+" "+beyondBMP.ReplaceAllString(string(text), "?"))

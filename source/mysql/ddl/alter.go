@@ -130,6 +130,7 @@ func (a *alteration) options(databaseCharset string) error {
 	if alias, ok := engineAliases[a.table.Engine]; ok {
 		a.table.Engine = alias
 	}
+	a.table.Partitioned = (a.old.Partitioned || a.partitioning) && !a.noPartitioning
 	return nil
 }
 

@@ -80,14 +80,16 @@ func (a *alteration) arrangeColumns() error {
 // generatedKey is the column of sql_generate_invisible_primary_key.
 const generatedKey = "my_row_id"
 
-// keepGeneratedKeyFirst overrules FIRST, as MySQL does in an InnoDB table whose
-// primary key looks like one that it generated.
+// keepGeneratedKeyFirst overrules FIRST, as MySQL does in a table that starts
+// with a primary key like one that it generates.
 func (a *alteration) keepGeneratedKeyFirst() {
-	key := a.old.NaturalKey()
-	if a.session.MariaDB || a.old.Engine != "" || a.table.Engine != "" || len(key) != 1 || !a.old.Indexes[0].Primary {
+	const since = 80030
+	mayHaveOne := func(t *schema.Table) bool { return t.Engine == "" && !t.Partitioned }
+	if a.session.MariaDB || a.session.Version < since || !mayHaveOne(a.old) || !mayHaveOne(a.table) ||
+		!slices.Equal(a.old.NaturalKey(), []int{0}) || !a.old.Indexes[0].Primary {
 		return
 	}
-	was := &a.old.Columns[key[0]]
+	was := &a.old.Columns[0]
 	generated := strings.EqualFold(was.Name, generatedKey) && was.Type.Kind == schema.BigInt && was.Type.Unsigned && was.AutoIncrement && was.Invisible
 	if at := a.position(was.Name); generated && at > 0 && a.slots[at].was != nil {
 		if c := a.slots[at]; c.clause == nil || c.clause.after == "" {

@@ -22,8 +22,9 @@ type edit struct {
 	engine  string
 	period  *schema.Period
 
-	versioning, noVersioning bool
-	ignore                   bool
+	versioning, noVersioning     bool
+	partitioning, noPartitioning bool
+	ignore                       bool
 	// copies is set by ALGORITHM=COPY, and by what is not tracked and may make the
 	// server copy each row.
 	copies bool

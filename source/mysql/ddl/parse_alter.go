@@ -26,7 +26,12 @@ func (p *parser) alterTable(s *Statement) {
 
 // repartition passes the change of partitioning that may end an ALTER.
 func (p *parser) repartition(e *edit) bool {
-	if !p.accept("PARTITION", "BY") && !p.accept("REMOVE", "PARTITIONING") && !p.accept("UPGRADE", "PARTITIONING") {
+	switch {
+	case p.accept("PARTITION", "BY"):
+		e.partitioning = true
+	case p.accept("REMOVE", "PARTITIONING"):
+		e.noPartitioning = true
+	case !p.accept("UPGRADE", "PARTITIONING"):
 		return false
 	}
 	p.skipTo()

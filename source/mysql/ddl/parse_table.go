@@ -28,6 +28,8 @@ func (p *parser) createTable(s *Statement) {
 		switch {
 		case p.accept("START", "TRANSACTION"):
 			s.StartTransaction = true
+		case p.accept("PARTITION", "BY"):
+			s.edit.partitioning = true
 		case p.accept("WITH", "SYSTEM"):
 		default:
 			s.Select = p.atQuery()
