@@ -81,6 +81,15 @@ func testOverwrittenColumns(h *harness) {
 	}
 }
 
+func testShortYears(h *harness) {
+	t := h.fill("years", []sample{{"YEAR(2)", []string{"1950", "2050", "0", "1800", "70"}}})
+	want := [][]string{{"0", "1950"}, {"1", "2050"}, {"2", "2000"}, {"3", "0"}, {"4", "1970"}, {"5", "NULL"}}
+	logged, _ := h.decode(t, h.events())
+	h.requireRows("the binlog", logged, want)
+	h.requireRows("the snapshot", h.snapshot(t, "ORDER BY id"), want)
+	h.checkKey(t, []int{1, 0}, "")
+}
+
 func testLabels(h *harness) {
 	t := h.create("moods", "(id INT PRIMARY KEY, mood ENUM('plain', '😀'))")
 	t.Columns[1].Type.Labels[1] = "?"

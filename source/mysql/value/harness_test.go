@@ -31,7 +31,7 @@ func suite(t *testing.T, version servers.Version) {
 	tests := map[string]func(*harness){"types": testTypes, "keys": testKeys, "thin": testThinImages, "labels": testLabels}
 	if version == servers.MariaDB {
 		tests["old_temporals"], tests["versioning"], tests["premature"] = testOldTemporals, testVersioning, testPrematureColumns
-		tests["overwritten"] = testOverwrittenColumns
+		tests["overwritten"], tests["short_years"] = testOverwrittenColumns, testShortYears
 	} else {
 		tests["json"], tests["partial_json"] = testJSON, testPartialJSON
 	}

@@ -46,7 +46,7 @@ func NewQuery(t *schema.Table, omit []bool, key []int) (*Query, error) {
 		if _, err := charsetOf(c.Type); err != nil {
 			return nil, fmt.Errorf("column %s of %s: %w", Quote(c.Name), t.ID, err)
 		}
-		q.items = append(q.items, item{resultField(c), Quote(c.Name), i})
+		q.items = append(q.items, columnItem(c, i))
 	}
 	for _, i := range key {
 		q.key = append(q.key, q.keyColumn(i))
@@ -60,6 +60,16 @@ func NewQuery(t *schema.Table, omit []bool, key []int) (*Query, error) {
 		q.items = []item{{field{framing: framing{prefix: packedPrefix}}, "''", -1}}
 	}
 	return q, nil
+}
+
+func columnItem(c schema.Column, column int) item {
+	name := Quote(c.Name)
+	if c.Type.Kind == schema.Year && c.Type.Length == 2 {
+		// MariaDB's YEAR(2) stores a century that it does not show, and 0 as 1900.
+		c.Type = schema.Type{Kind: schema.BigInt}
+		name = fmt.Sprintf("(IF(YEAR(%[1]s)=1900,0,YEAR(%[1]s))|0)", name)
+	}
+	return item{resultField(c), name, column}
 }
 
 var resultIntegerSizes = map[schema.Kind]int{
