@@ -23,21 +23,15 @@ func (s *Statement) Create(databaseCharset string) (*schema.Table, error) {
 		return nil, errors.New("the columns of CREATE TABLE ... SELECT come from its query")
 	case s.Kind != CreateTable || s.Like != schema.TableID{}:
 		return nil, errors.New("the statement does not define a table")
-	case s.Printed() && s.session.has(ANSI) && !s.session.Shown && s.edit.charset == "":
-		return nil, errors.New("under sql_mode=ANSI, the server logs the table without its character set and engine")
+	}
+	if err := s.checkPrinted(); err != nil {
+		return nil, err
 	}
 	a, err := s.apply(&schema.Table{ID: s.Tables[0], Charset: inherited}, databaseCharset)
 	if err != nil {
 		return nil, err
 	}
 	return a.table, nil
-}
-
-// Printed reports whether MySQL may have written a CreateTable itself, as SHOW
-// CREATE TABLE does, and so with '?' for each emoji in a label. It does that for
-// CREATE TABLE ... SELECT, and for a table to which it adds a key.
-func (s *Statement) Printed() bool {
-	return s.StartTransaction || len(s.edit.columns) > 0 && s.edit.columns[0].Name == generatedKey
 }
 
 // Altered is the outcome of an ALTER.

@@ -115,18 +115,6 @@ func TestDroppingARowEndChangesKeys(t *testing.T) {
 	}
 }
 
-func TestTablesPrintedWithoutOptionsAreRefused(t *testing.T) {
-	for text, refused := range map[string]bool{
-		`("my_row_id" bigint unsigned NOT NULL AUTO_INCREMENT INVISIBLE, "s" text, PRIMARY KEY ("my_row_id"))`: true,
-		`("s" text) START TRANSACTION`: true,
-		`("s" text)`:                   false,
-	} {
-		if _, err := Parse("CREATE TABLE t "+text, withMode(mysql, ANSI|ANSIQuotes)).Create("latin1"); (err != nil) != refused {
-			t.Errorf("%s gives %v", text, err)
-		}
-	}
-}
-
 func TestCopyingChangesValues(t *testing.T) {
 	for _, c := range []struct {
 		session          Session

@@ -2,6 +2,7 @@ package ddl
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/rowcast/rowcast/schema"
 )
@@ -14,6 +15,9 @@ func Parse(text string, session Session) *Statement {
 	p.statement(s)
 	if s.Err == nil {
 		s.Err = p.err
+	}
+	if s.Kind == CreateTable {
+		s.laidOut, s.backslashes = printedLayout.MatchString(text), strings.Contains(text, `\`)
 	}
 	if len(text) > MaxSize && (s.Kind == CreateTable || s.Kind == AlterTable) && s.Err == nil {
 		s.Err = fmt.Errorf("the statement is longer than %d bytes", MaxSize)

@@ -48,6 +48,11 @@ const (
 	Oracle              Mode = 1 << 9
 	MSSQL               Mode = 1 << 10
 	MaxDB               Mode = 1 << 12
+	NoKeyOptions        Mode = 1 << 13
+	NoTableOptions      Mode = 1 << 14
+	NoFieldOptions      Mode = 1 << 15
+	MySQL323            Mode = 1 << 16
+	MySQL40             Mode = 1 << 17
 	EmptyStringIsNull   Mode = 1 << 32
 	TimeRoundFractional Mode = 1 << 34
 )
@@ -66,6 +71,11 @@ var modeNames = map[string]Mode{
 	"ORACLE":                   Oracle,
 	"MSSQL":                    MSSQL,
 	"MAXDB":                    MaxDB,
+	"NO_KEY_OPTIONS":           NoKeyOptions,
+	"NO_TABLE_OPTIONS":         NoTableOptions,
+	"NO_FIELD_OPTIONS":         NoFieldOptions,
+	"MYSQL323":                 MySQL323,
+	"MYSQL40":                  MySQL40,
 	"EMPTY_STRING_IS_NULL":     EmptyStringIsNull,
 	"TIME_ROUND_FRACTIONAL":    TimeRoundFractional,
 }
