@@ -55,7 +55,7 @@ func matches(r, w *node) bool {
 	if r.kind != w.kind {
 		return slices.Contains(promotions[r.kind], w.kind)
 	}
-	return r.name.local == w.name.local || slices.Contains(r.aliases, w.name)
+	return r.name.local == w.name.local || r.aliased[w.name]
 }
 
 // union reports the problems of the branch that came nearest, since those name
@@ -80,7 +80,7 @@ func (c *checker) union(r, w *node) format.Problems {
 
 func (c *checker) record(r, w *node) (found format.Problems) {
 	for _, f := range r.fields {
-		if !c.Spend(1 + len(f.aliases)) {
+		if !c.Spend(1+len(f.aliases)) || !c.SpendOn(f.name) || !c.SpendOn(f.aliases...) {
 			break
 		}
 		found.Add(f.name, c.field(f, w))
@@ -110,7 +110,7 @@ func (c *checker) field(f *field, w *node) format.Problems {
 }
 
 func (c *checker) enum(r, w *node) format.Problems {
-	if r.fallback.Kind != format.Absent || !c.Spend((len(r.symbols)+len(w.symbols))/2) {
+	if r.fallback.Kind != format.Absent || !c.Spend((len(r.symbols)+len(w.symbols))/2) || !c.SpendOn(r.symbols...) || !c.SpendOn(w.symbols...) {
 		return nil
 	}
 	known := make(map[string]bool, len(r.symbols))

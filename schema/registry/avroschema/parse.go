@@ -179,8 +179,10 @@ func (p *parser) define(n *node, v format.Value, space string, body func(*node, 
 	if err != nil {
 		return fmt.Errorf("%s: %w", n, err)
 	}
-	for _, alias := range aliases {
-		n.aliases = append(n.aliases, qualify(alias, n.name.space))
+	n.aliased = make(map[name]bool, len(aliases))
+	for _, text := range aliases {
+		alias := qualify(text, n.name.space)
+		n.aliases, n.aliased[alias] = append(n.aliases, alias), true
 	}
 	p.defined[n.name] = n
 	if err := body(n, v); err != nil {

@@ -41,6 +41,7 @@ type node struct {
 
 	name    name
 	aliases []name
+	aliased map[name]bool
 	doc     format.Value
 
 	isError bool

@@ -78,3 +78,9 @@ func TestEndlessComparisonIsCutShort(t *testing.T) {
 	}
 	formattest.Verdict(t, "every pair", fan("r").Reads(fan("w")), "TOO_COMPLEX")
 }
+
+func TestLongNamesCountAsSteps(t *testing.T) {
+	writers := "[" + formattest.Repeat(1000, record("w<i>.R", ""), ",") + "]"
+	reader := record("R", `{"name":"`+strings.Repeat("n", 1<<20)+`","type":"int","default":0}`)
+	formattest.Verdict(t, "a long field", language.Parse(t, reader).Reads(language.Parse(t, writers)), "TOO_COMPLEX")
+}

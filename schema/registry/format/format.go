@@ -5,6 +5,7 @@ package format
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -62,10 +63,19 @@ type step struct {
 	next *step
 }
 
+// Recursive types can make a path far longer than both schemas.
+const (
+	maxShownSteps = 64
+	maxShownName  = 256
+)
+
 func (p Problem) String() string {
 	var path []string
 	for s := p.path; s != nil; s = s.next {
-		path = append(path, s.name)
+		path = append(path, fmt.Sprintf("%.*s", maxShownName, s.name))
+	}
+	if len(path) > maxShownSteps {
+		path = slices.Replace(path, maxShownSteps/2, len(path)-maxShownSteps/2, "(…)")
 	}
 	if path == nil {
 		return fmt.Sprintf("%s (%s)", p.Reason, p.Kind)

@@ -7,6 +7,9 @@ const maxSteps = 2_000_000
 // pairSteps is what remembering a pair costs, which bounds memory as well.
 const pairSteps = 10
 
+// stepBytes is the length of text that counts as a step.
+const stepBytes = 256
+
 // maxDepth bounds the stack. Two cycles of types can pair up into one path as
 // long as the product of their lengths.
 const maxDepth = 10_000
@@ -45,6 +48,14 @@ func (m *Memo[T]) Compare(reader, writer T, check func() Problems) Problems {
 func (m *Memo[T]) Spend(steps int) bool {
 	m.steps += steps
 	return m.steps <= maxSteps
+}
+
+// SpendOn is Spend for hashing or comparing texts, of which short ones are free.
+func (m *Memo[T]) SpendOn(texts ...string) bool {
+	for _, text := range texts {
+		m.steps += len(text) / stepBytes
+	}
+	return m.Spend(0)
 }
 
 // Verdict returns found, unless the comparison was cut short.

@@ -37,7 +37,8 @@ type part struct {
 type checker struct{ format.Memo[part] }
 
 // included returns the subschemas that a value of n must satisfy as well.
-func included(n *node) []*node {
+func (c *checker) included(n *node) []*node {
+	c.Spend(len(n.AllOf) / 16)
 	targets := []*node{n.Ref, n.RecursiveRef}
 	if n.DynamicRef != nil {
 		targets = append(targets, n.DynamicRef.Ref)
@@ -55,7 +56,7 @@ func (c *checker) reads(r, w *node) format.Problems {
 	}
 	return c.Compare(part{node: r}, part{node: w}, func() format.Problems {
 		found := slices.Clone(c.own(r, w))
-		for _, n := range included(r) {
+		for _, n := range c.included(r) {
 			found.Add("", c.reads(n, w))
 		}
 		return found
@@ -70,12 +71,15 @@ func (c *checker) own(r, w *node) format.Problems {
 	}
 	return c.Compare(part{r, true}, part{node: w}, func() format.Problems {
 		nearest := c.keywords(r, w)
-		for _, n := range included(w) {
-			if nearest != nil {
-				nearest = c.own(r, n)
+		if nearest == nil {
+			return nil
+		}
+		for _, n := range c.included(w) {
+			if nearest = c.own(r, n); nearest == nil {
+				return nil
 			}
 		}
-		if nearest == nil || isSum(r) {
+		if isSum(r) {
 			return nearest
 		}
 		for _, branches := range [][]*node{w.AnyOf, w.OneOf} {
@@ -101,7 +105,7 @@ func (c *checker) keywords(r, w *node) (found format.Problems) {
 	for _, kind := range []struct {
 		types []string
 		check func(r, w *node) format.Problems
-	}{{[]string{"string"}, text}, {[]string{"number", "integer"}, number}, {[]string{"object"}, c.object}, {[]string{"array"}, c.array}} {
+	}{{[]string{"string"}, c.text}, {[]string{"number", "integer"}, c.number}, {[]string{"object"}, c.object}, {[]string{"array"}, c.array}} {
 		if slices.ContainsFunc(kind.types, func(t string) bool { return slices.Contains(types, t) }) {
 			found.Add("", kind.check(r, w))
 		}

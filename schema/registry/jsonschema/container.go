@@ -22,6 +22,8 @@ func subschema(keyword any) *node {
 type content struct {
 	named    map[string]*node
 	patterns map[string]patterned
+	// ordered holds the patterns by their text.
+	ordered []patterned
 	// rest covers all others; nil leaves them open.
 	rest *node
 }
@@ -32,10 +34,11 @@ type patterned struct {
 }
 
 func contentOf(n *node) content {
-	c := content{n.Properties, map[string]patterned{}, cmp.Or(subschema(n.AdditionalProperties), n.UnevaluatedProperties)}
+	c := content{named: n.Properties, patterns: map[string]patterned{}, rest: cmp.Or(subschema(n.AdditionalProperties), n.UnevaluatedProperties)}
 	for re, schema := range n.PatternProperties {
 		c.patterns[re.String()] = patterned{re.(*pattern), schema}
 	}
+	c.ordered = slices.SortedFunc(maps.Values(c.patterns), func(a, b patterned) int { return cmp.Compare(a.text, b.text) })
 	return c
 }
 
@@ -44,8 +47,8 @@ func (c *checker) covering(object content, name string) (covers []*node) {
 	if n := object.named[name]; n != nil {
 		covers = append(covers, n)
 	}
-	for _, text := range slices.Sorted(maps.Keys(object.patterns)) {
-		if p := object.patterns[text]; c.Spend(1+p.size*(1+len(name)/32)/4) && p.MatchString(name) {
+	for _, p := range object.ordered {
+		if c.Spend(1+p.size*(1+len(name)/32)/4) && p.MatchString(name) {
 			covers = append(covers, p.schema)
 		}
 	}
@@ -58,7 +61,7 @@ func (c *checker) covering(object content, name string) (covers []*node) {
 func (c *checker) object(r, w *node) format.Problems {
 	found := counts("Properties", r.MinProperties, w.MinProperties, r.MaxProperties, w.MaxProperties)
 	read, written := contentOf(r), contentOf(w)
-	for _, name := range keysOfBoth(read.named, written.named) {
+	for _, name := range keysOfBoth(c, read.named, written.named) {
 		if !c.Spend(1) {
 			return nil
 		}
@@ -67,7 +70,7 @@ func (c *checker) object(r, w *node) format.Problems {
 			found.Add(name, c.member("property", reader, writers...))
 		}
 	}
-	for _, text := range keysOfBoth(read.patterns, written.patterns) {
+	for _, text := range keysOfBoth(c, read.patterns, written.patterns) {
 		found.Add(text, c.member("property", cmp.Or(read.patterns[text].schema, read.rest), cmp.Or(written.patterns[text].schema, written.rest)))
 	}
 	found.Add("additionalProperties", c.member("property", read.rest, written.rest))
@@ -105,26 +108,29 @@ func (c *checker) dependencies(r, w *node) (found format.Problems) {
 	schema := func(n *node, name string) *node {
 		return cmp.Or(subschema(n.Dependencies[name]), n.DependentSchemas[name])
 	}
-	for _, name := range keysOfBoth(r.Dependencies, r.DependentRequired) {
+	for _, name := range keysOfBoth(c, r.Dependencies, r.DependentRequired) {
 		if added := c.without(required(r, name), required(w, name)); len(added) > 0 {
 			found.Add(name, format.Problemf("DEPENDENCY_ARRAY_EXTENDED", "the reader requires %s with the property and the writer does not", added[0]))
 		}
 	}
-	for _, name := range keysOfBoth(r.Dependencies, r.DependentSchemas) {
+	for _, name := range keysOfBoth(c, r.Dependencies, r.DependentSchemas) {
 		found.Add(name, c.reads(schema(r, name), schema(w, name)))
 	}
 	return found
 }
 
-func keysOfBoth[A, B any](a map[string]A, b map[string]B) []string {
+func keysOfBoth[A, B any](c *checker, a map[string]A, b map[string]B) []string {
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	if !c.Spend(len(keys)) || !c.SpendOn(keys...) {
+		return nil
+	}
 	slices.Sort(keys)
 	return slices.Compact(keys)
 }
 
 // without returns the names that are not among others.
 func (c *checker) without(names, others []string) []string {
-	if !c.Spend(1 + len(names) + len(others)) {
+	if !c.Spend(1+len(names)+len(others)) || !c.SpendOn(names...) || !c.SpendOn(others...) {
 		return nil
 	}
 	known := make(map[string]bool, len(others))

@@ -3,12 +3,11 @@ package jsonschema
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"regexp/syntax"
 	"slices"
 	"sync"
-
-	compiled "github.com/santhosh-tekuri/jsonschema/v6"
 )
 
 const (
@@ -22,7 +21,7 @@ const (
 var malformed = []syntax.ErrorCode{syntax.ErrMissingParen, syntax.ErrUnexpectedParen, syntax.ErrMissingBracket, syntax.ErrTrailingBackslash}
 
 // pattern is a regular expression. Most are only compared as text, so each is
-// compiled when it is first run. One that is too long, or that needs
+// compiled when it is first run. One that is too costly, or that needs
 // backtracking, is legal and matches nothing.
 type pattern struct {
 	text    string
@@ -37,27 +36,50 @@ type patterns struct {
 	bytes int
 }
 
-func (ps *patterns) parse(text string) (compiled.Regexp, error) {
-	if p := ps.known[text]; p != nil {
-		return p, nil
+// check adds the patterns of one subschema.
+func (ps *patterns) check(schema object) error {
+	byPattern, _ := schema["patternProperties"].(object)
+	for _, text := range append(texts(schema["pattern"]), slices.Sorted(maps.Keys(byPattern))...) {
+		if err := ps.add(text); err != nil {
+			return err
+		}
 	}
-	p := &pattern{text: text}
-	if len(text) > maxPattern {
-		return p, nil
+	return nil
+}
+
+func (ps *patterns) add(text string) error {
+	if ps.known[text] != nil {
+		return nil
+	}
+	if ps.known[text] = (&pattern{text: text}); len(text) > maxPattern || wideFold(text) {
+		return nil
 	}
 	if ps.bytes += len(text); ps.bytes > maxPatterns {
-		return nil, fmt.Errorf("the patterns have more than %d bytes in all", maxPatterns)
+		return fmt.Errorf("the patterns have more than %d bytes in all", maxPatterns)
 	}
 	tree, err := syntax.Parse(text, syntax.Perl)
 	if e, ok := errors.AsType[*syntax.Error](err); ok && slices.Contains(malformed, e.Code) {
-		return nil, err
+		return err
 	}
 	if err == nil {
-		p.size, p.program = instructions(tree), sync.OnceValues(func() (*regexp.Regexp, error) { return regexp.Compile(text) })
+		ps.known[text] = lazily(text)
+		ps.known[text].size = instructions(tree)
 	}
-	ps.known[text] = p
-	return p, nil
+	return nil
 }
+
+func lazily(text string) *pattern {
+	return &pattern{text: text, program: sync.OnceValues(func() (*regexp.Regexp, error) { return regexp.Compile(text) })}
+}
+
+var (
+	foldFlag  = regexp.MustCompile(`\(\?[a-zA-Z]*i`)
+	wideRange = regexp.MustCompile(`-(\\x\{|[^\x00-\x{52F}])`)
+)
+
+// wideFold reports whether a pattern may ignore case over a wide range of
+// characters, which Go's parser would go through one by one.
+func wideFold(text string) bool { return foldFlag.MatchString(text) && wideRange.MatchString(text) }
 
 func instructions(re *syntax.Regexp) int {
 	n := 1 + len(re.Rune)

@@ -31,14 +31,14 @@ func (c *checker) typesOf(n *node) (types []string) {
 		return allTypes
 	}
 	for _, v := range values {
-		if t := typeOf(v); !slices.Contains(types, t) {
+		if t := c.typeOf(v); !slices.Contains(types, t) {
 			types = append(types, t)
 		}
 	}
 	return types
 }
 
-func typeOf(v any) string {
+func (c *checker) typeOf(v any) string {
 	switch v := v.(type) {
 	case map[string]any:
 		return "object"
@@ -49,7 +49,7 @@ func typeOf(v any) string {
 	case bool:
 		return "boolean"
 	case json.Number:
-		if exact(v).IsInt() {
+		if c.exact(v).IsInt() {
 			return "integer"
 		}
 		return "number"
@@ -60,6 +60,25 @@ func typeOf(v any) string {
 func exact(n json.Number) *big.Rat {
 	r, _ := new(big.Rat).SetString(n.String()) // it has passed format.ParseJSON
 	return r
+}
+
+// exact is zero once the comparison has been cut short.
+func (c *checker) exact(n json.Number) *big.Rat {
+	if !c.Spend(2) {
+		return new(big.Rat)
+	}
+	r := exact(n)
+	c.spendOnNumbers(r)
+	return r
+}
+
+// spendOnNumbers counts the arithmetic on numbers, which may have a thousand digits.
+func (c *checker) spendOnNumbers(numbers ...*big.Rat) {
+	for _, n := range numbers {
+		if n != nil {
+			c.Spend((n.Num().BitLen() + n.Denom().BitLen()) / 16)
+		}
+	}
 }
 
 func checkTypes(r *node, written []string) format.Problems {
@@ -102,7 +121,7 @@ func (c *checker) identity(v any) string {
 		return ""
 	}
 	if n, ok := v.(json.Number); ok {
-		v = json.Number(decimal(exact(n)))
+		v = json.Number(decimal(c.exact(n)))
 	}
 	text, _ := json.Marshal(v) // it came from JSON
 	c.Spend(len(text) / 8)
@@ -148,7 +167,10 @@ func counts(noun string, readMin, writtenMin, readMax, writtenMax *int) format.P
 	return append(bound("min"+noun, lower, exact(readMin), exact(writtenMin)), bound("max"+noun, upper, exact(readMax), exact(writtenMax))...)
 }
 
-func text(r, w *node) format.Problems {
+func (c *checker) text(r, w *node) format.Problems {
+	if r.Pattern != nil {
+		c.SpendOn(r.Pattern.String())
+	}
 	found := counts("Length", r.MinLength, w.MinLength, r.MaxLength, w.MaxLength)
 	if r.Pattern != nil && (w.Pattern == nil || w.Pattern.String() != r.Pattern.String()) {
 		found.Add("", format.Problemf("PATTERN_CHANGED", "the writer lacks the reader's pattern %.100q", r.Pattern))
@@ -156,7 +178,10 @@ func text(r, w *node) format.Problems {
 	return found
 }
 
-func number(r, w *node) format.Problems {
+func (c *checker) number(r, w *node) format.Problems {
+	for _, n := range []*node{r, w} {
+		c.spendOnNumbers(n.Minimum, n.Maximum, n.ExclusiveMinimum, n.ExclusiveMaximum, n.MultipleOf)
+	}
 	found := slices.Concat(
 		bound("minimum", lower, r.Minimum, tighter(lower, w.Minimum, w.ExclusiveMinimum)),
 		bound("maximum", upper, r.Maximum, tighter(upper, w.Maximum, w.ExclusiveMaximum)),

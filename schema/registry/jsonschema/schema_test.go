@@ -12,6 +12,7 @@ import (
 	"github.com/rowcast/rowcast/schema/registry/format"
 	"github.com/rowcast/rowcast/schema/registry/format/formattest"
 	"github.com/rowcast/rowcast/schema/registry/jsonschema"
+	"github.com/rowcast/rowcast/test/allocs"
 )
 
 func TestPrinting(t *testing.T) {
@@ -24,20 +25,25 @@ func TestPrinting(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
 		`{`: "not JSON",
-		`{"enum":[` + formattest.Repeat(100_000, "<i>", ",") + `]}`:                                        "100000 values",
-		`{"anyOf":[` + formattest.Repeat(100, `{"pattern":"<i>`+strings.Repeat("a", 900)+`"}`, ",") + `]}`: "bytes in all",
-		object(formattest.Repeat(1001, `"p<i>":{"$ref":"#/x/<i>"}`, ","), ""):                              "different $refs",
-		`[]`:                          "got array",
-		`{"type":"text"}`:             "at '/type'",
-		`{"pattern":"("}`:             "missing closing",
-		`{"$ref":"#/definitions/no"}`: "not found",
-		`{"maximum":1e9999}`:          "digits",
-		strings.Repeat(`{"not":`, 201) + `{}` + strings.Repeat("}", 201):                          "nests deeper",
-		object(formattest.Repeat(jsonschema.MaxSubschemas, `"p<i>":{}`, ","), ""):                 "subschemas",
+		`{"enum":[` + formattest.Repeat(100_000, "<i>", ",") + `]}`:                                           "100000 values",
+		`{"anyOf":[` + formattest.Repeat(100, `{"pattern":"<i>`+strings.Repeat("a", 900)+`"}`, ",") + `]}`:    "bytes in all",
+		object(formattest.Repeat(10, `"p<i>":{"$id":"<i>"}`, ","), `"$id":"`+strings.Repeat("u", 1<<20)+`/"`): "URLs of $ids",
+		`{"$ref":"#/x","x":{"not":{"type":1}}}`:                                                               "#/x/not: not a valid schema",
+		object(`"a":{"$id":"x"},"b":{"$id":"x"}`, ""):                                                         "its $id is that of #/properties/a",
+		object(`"a":{"$id":"#x"},"b":{"$id":"#x"}`, ""):                                                       "its anchor is that of",
+		`{"$schema":"registry:///schema"}`:                                                                    "leads to no draft",
+		`[]`:                                                                                                  "got array",
+		`{"type":"text"}`:                                                                                     "at '/type'",
+		`{"pattern":"("}`:                                                                                     "missing closing",
+		`{"$ref":"#/definitions/no"}`:                                                                         "not found",
+		`{"maximum":1e9999}`:                                                                                  "digits",
+		strings.Repeat(`{"not":`, 201) + `{}` + strings.Repeat("}", 201):                                      "nests deeper",
+		object(formattest.Repeat(jsonschema.MaxSubschemas, `"p<i>":{}`, ","), ""):                             "subschemas",
 		object(`"`+strings.Repeat("k", 1<<20)+`":`+object(`"a":{},"b":{},"c":{},"d":{}`, ""), ""): "subschemas",
 	} {
 		language.Refuses(t, text, want)
 	}
+	language.Refuses(t, `{`+draft2020+`"$ref":"x","$dynamicRef":"x"}`, "fetches nothing", format.Import{Name: "x", Text: `{"$schema":"urn:none"}`})
 	language.Refuses(t, `{"$ref":"a/x.json"}`, "more than 16 URLs", format.Import{Name: "a/x.json", Text: `{"$ref":"a/x.json"}`})
 }
 
@@ -84,4 +90,89 @@ func TestSharedDefinitionsAreComparedOnce(t *testing.T) {
 	}
 	formattest.Verdict(t, "wider", ladder(number).Reads(ladder(integer)), "")
 	formattest.Verdict(t, "narrower", ladder(integer).Reads(ladder(number)), "cannot each be paired")
+}
+
+func TestEachKindOfRefLeadsToItsTarget(t *testing.T) {
+	for _, c := range []struct{ ref, rest string }{
+		{"#/definitions/a~1b~0%20c", `"definitions":{"a/b~ c":{%s}}`},
+		{"#/components/1", `"components":[7,{%s}]`},
+		{"#n", `"definitions":{"x":{"$id":"#n",%s}}`},
+		{"#n", `"$schema":"http://json-schema.org/draft-04/schema#","definitions":{"x":{"id":"#n",%s}}`},
+		{"#n", draft2020 + `"$defs":{"x":{"$anchor":"n",%s}}`},
+		{"sub/x#/not", `"$id":"https://example.com/root","definitions":{"x":{"$id":"sub/x","not":{"$ref":"y"}},"y":{"$id":"sub/y",%s}}`},
+		{"#/definitions/x", `"$id":"urn:example:root","definitions":{"x":{%s}}`},
+	} {
+		with := func(n string) format.Schema {
+			return language.Parse(t, object(`"a":{"$ref":"`+c.ref+`"}`, fmt.Sprintf(c.rest, `"type":"`+n+`"`)))
+		}
+		formattest.Verdict(t, c.rest, with("number").Reads(with("integer")), "")
+		formattest.Verdict(t, c.rest, with("integer").Reads(with("number")), "at 'a'")
+	}
+	count := language.Parse(t, `{"$ref":"http://json-schema.org/draft-07/schema#/definitions/nonNegativeInteger"}`)
+	formattest.Verdict(t, "a meta-schema", count.Reads(language.Parse(t, integer)), "minimum")
+}
+
+// costliest holds schemas near the limits, each built to make one step slow.
+func costliest() map[string]string {
+	const most = jsonschema.MaxSubschemas - 10
+	repeat := formattest.Repeat
+	// Many branches of a fan are tried against many.
+	fan := func(branch string) string {
+		return `{"anyOf":[` + repeat(700, `{"anyOf":[`+branch+`]}`, ",") + `]}`
+	}
+	var nested []string
+	for depth := 50; depth > 0; depth-- {
+		nested = append(nested, `{"$ref":"#/x`+strings.Repeat("/not", depth)+`"}`)
+	}
+	return map[string]string{
+		"properties":       object(repeat(most, `"p<i>":`+str, ","), ""),
+		"draft 2020":       `{` + draft2020 + `"allOf":[` + repeat(most, `{"minLength":<i>}`, ",") + `]}`,
+		"ids":              object(repeat(most/3, `"p<i>":{"$id":"s<i>"}`, ","), ""),
+		"unknown keywords": object(repeat(999, `"p<i>":{"$ref":"#/x/d<i>"}`, ",")+","+repeat(7900, `"q<i>":{}`, ","), `"x":{`+repeat(999, `"d<i>":`+str, ",")+`}`),
+		"nested targets":   `{"allOf":[` + strings.Join(nested, ",") + `],"x":` + strings.Repeat(`{"not":`, 50) + object(repeat(9000, `"p<i>":`+str, ","), "") + strings.Repeat("}", 50) + `}`,
+		"long numbers":     fan(`{"minimum":<i>e-999,"maximum":<i>e-999,"multipleOf":<j>e-999}`),
+		"long enums":       fan(`{"enum":[` + repeat(100, "<j>e-998", ",") + `,"<i>"]}`),
+		"many patterns":    `{"properties":{` + repeat(4900, `"p<i>":{}`, ",") + `},"patternProperties":{` + repeat(4900, `"q<i>":{}`, ",") + `}}`,
+		"slow patterns":    `{"properties":{` + repeat(4000, `"`+strings.Repeat("a", 27)+`<i>":{}`, ",") + `},"patternProperties":{` + repeat(100, `"(a?){300}b<i>":{}`, ",") + `}}`,
+		"folded ranges":    `{"allOf":[` + repeat(2000, `{"pattern":"(?i)[B-\\x{1E900}]<i>"}`, ",") + `]}`,
+		"classes":          `{"allOf":[` + repeat(60, `{"pattern":"(?i)`+strings.Repeat(`\\pL`, 330)+`<i>"}`, ",") + `]}`,
+	}
+}
+
+func TestParsingTakesEachSubschemaOnce(t *testing.T) {
+	for _, name := range []string{"properties", "ids", "unknown keywords", "nested targets", "folded ranges"} {
+		text := costliest()[name]
+		t.Run(name, func(t *testing.T) {
+			allocs.Limit(t, 400, len(text))
+			language.Parse(t, text)
+		})
+	}
+}
+
+func TestLongNamesAndNumbersCountAsSteps(t *testing.T) {
+	for name, shared := range map[string]string{
+		"required": `{"required":["` + strings.Repeat("n", 1<<20) + `"]}`,
+		"pattern":  `{"pattern":"` + strings.Repeat("n", 1<<20) + `"}`,
+		"numbers":  `{"minimum":1e-999,"maximum":1e999,"exclusiveMinimum":1e-999,"exclusiveMaximum":1e999,"multipleOf":1e-999}`,
+	} {
+		reader := language.Parse(t, `{"additionalProperties":`+shared+`}`)
+		writer := language.Parse(t, object(formattest.Repeat(4000, `"p<i>":{}`, ","), ""))
+		formattest.Verdict(t, name, reader.Reads(writer), "TOO_COMPLEX")
+	}
+}
+
+func BenchmarkCostliest(b *testing.B) {
+	for name, text := range costliest() {
+		b.Run(name+"/parse", func(b *testing.B) {
+			for b.Loop() {
+				language.Parse(b, text)
+			}
+		})
+		b.Run(name+"/compare", func(b *testing.B) {
+			reader, writer := language.Parse(b, text), language.Parse(b, text)
+			for b.Loop() {
+				reader.Reads(writer)
+			}
+		})
+	}
 }
