@@ -158,12 +158,44 @@ func TestFailuresAreStatus1(t *testing.T) {
 	}
 }
 
-func TestStatusGivesUpOnAFrozenDaemon(t *testing.T) {
-	daemon := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+func bePatientFor(t *testing.T, d time.Duration) {
+	was := patience
+	t.Cleanup(func() { patience = was })
+	patience = d
+}
+
+func TestCommandsGiveUpOnAFrozenDaemon(t *testing.T) {
+	thaw := make(chan struct{})
+	daemon := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-thaw }))
 	defer daemon.Close()
-	defer func(was time.Duration) { statusPatience = was }(statusPatience)
-	statusPatience = 10 * time.Millisecond
-	if status, output := rowcast(t, "", "status", "--api", daemon.URL); status != exitFailed || !strings.Contains(output, "no answer from the daemon") {
+	defer close(thaw)
+	bePatientFor(t, 10*time.Millisecond)
+	for _, command := range []string{"status", "pause shop", "reload", "forget shop --yes", "wait shop", "verify shop", "tail topic --follow"} {
+		status, output := rowcast(t, "", append(strings.Fields(command), "--api", daemon.URL)...)
+		if status != exitFailed || !strings.Contains(output, "no answer from the daemon") {
+			t.Errorf("%s: status %d: %s", command, status, output)
+		}
+	}
+}
+
+func TestLongCommandGoesOnWhileTheDaemonAnswers(t *testing.T) {
+	probes := make(chan struct{}, 100)
+	daemon := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/healthz" {
+			probes <- struct{}{}
+			return
+		}
+		for range 8 { // longer than the patience
+			select {
+			case <-probes:
+			case <-r.Context().Done():
+			}
+		}
+		_ = json.NewEncoder(w).Encode(api.Done{Message: "caught up"})
+	}))
+	defer daemon.Close()
+	bePatientFor(t, time.Second)
+	if status, output := rowcast(t, "", "wait", "shop", "--api", daemon.URL); status != exitOK {
 		t.Errorf("status %d: %s", status, output)
 	}
 }

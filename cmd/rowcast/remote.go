@@ -9,11 +9,14 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rowcast/rowcast/internal/api"
 	"github.com/rowcast/rowcast/internal/config"
+	"github.com/rowcast/rowcast/internal/kafka"
 )
 
 const defaultFile = "rowcast.yaml"
@@ -55,7 +58,7 @@ func (c *cli) remote(use, short string, args *api.Args, run func(context.Context
 		if err != nil {
 			return err
 		}
-		err = run(ctx, client, *args)
+		err = whileAnswering(ctx, client, func(ctx context.Context) error { return run(ctx, client, *args) })
 		if failed, ok := errors.AsType[*url.Error](err); ok {
 			u, _ := url.Parse(client.URL)
 			return fmt.Errorf("no answer from the daemon at %s: %w; is `rowcast run` running, and does -c or --api name it?", u.Host, failed.Err)
@@ -65,6 +68,33 @@ func (c *cli) remote(use, short string, args *api.Args, run func(context.Context
 	cmd.Flags().StringVar(&c.url, "api", os.Getenv("ROWCAST_API"), "the daemon's `URL`; by default $ROWCAST_API, or else the config's api.listen")
 	cmd.Flags().Lookup("api").DefValue = "" // it may hold a password
 	return cmd
+}
+
+// patience ends the wait for a frozen daemon. One that runs answers within
+// seconds, whatever else is down.
+var patience = 30 * time.Second
+
+// whileAnswering calls f, which may take any time, and gives up once the daemon
+// no longer answers a health check either.
+func whileAnswering(ctx context.Context, client api.Client, f func(context.Context) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	frozen := false
+	watching.Go(func() {
+		defer cancel()
+		for !frozen && kafka.Sleep(ctx, patience/6) == nil {
+			probe, stop := context.WithTimeout(ctx, patience)
+			client.Ping(probe)
+			frozen = errors.Is(probe.Err(), context.DeadlineExceeded)
+			stop()
+		}
+	})
+	err := f(ctx)
+	cancel()
+	if watching.Wait(); frozen {
+		return &url.Error{Err: fmt.Errorf("it was silent for %s, and may yet carry the command out", patience)}
+	}
+	return err
 }
 
 // report builds a command that makes one call and shows its answer. found, if

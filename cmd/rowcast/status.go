@@ -13,10 +13,6 @@ import (
 // mostLines bounds each list under the table; --json has everything.
 const mostLines = 8
 
-// statusPatience ends the wait for a frozen daemon. One that runs answers within
-// seconds, whatever else is down.
-var statusPatience = 30 * time.Second
-
 var stateColors = map[api.State]color{
 	api.StateRunning: green, api.StateSnapshotting: green, api.StatePaused: yellow, api.StateRetrying: yellow, api.StateBlocked: red,
 }
@@ -24,7 +20,7 @@ var stateColors = map[api.State]color{
 func (c *cli) status() *cobra.Command {
 	short := "Show each worker's state, position, lag and cause"
 	return c.withJSON(c.remote("status [PIPELINE]", short, &api.Args{}, func(ctx context.Context, client api.Client, args api.Args) error {
-		ctx, cancel := context.WithTimeout(ctx, statusPatience)
+		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
 		status, err := api.GetStatus.Do(ctx, client, args)
 		if err != nil {

@@ -36,7 +36,7 @@ func (c *cli) wait() *cobra.Command {
 			defer cancel()
 		}
 		done, err := c.await(limited, client, args)
-		if errors.Is(err, context.DeadlineExceeded) {
+		if err != nil && errors.Is(limited.Err(), context.DeadlineExceeded) {
 			_, busy := outstanding(ctx, client, args)
 			return fmt.Errorf("%s has not caught up after %s: %s", args.Pipeline, timeout, busy)
 		}

@@ -32,6 +32,14 @@ type Client struct {
 	Transport http.RoundTripper
 }
 
+// Ping returns once the daemon has answered a health check in any way, the
+// connection has failed, or ctx has ended.
+func (c Client) Ping(ctx context.Context) {
+	if body, err := (Call[Done]{Method: http.MethodGet, Path: "/healthz"}).Open(ctx, c, Args{}); err == nil {
+		_ = body.Close()
+	}
+}
+
 // Do makes the call. A refusal is an *Error, and a failure to reach the daemon a *url.Error.
 func (c Call[T]) Do(ctx context.Context, client Client, args Args) (T, error) {
 	var answer T
