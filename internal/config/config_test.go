@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/rowcast/rowcast/internal/security"
 )
 
 const sample = `kafka:
@@ -57,10 +59,24 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"empty blocks":    sample + "api:\nlog:\n",
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := load(t, text); !reflect.DeepEqual(got, want) || Digest(got) != Digest(want) {
+			if got := load(t, text); !reflect.DeepEqual(got, want) || Digest(got.Pipelines[0]) != Digest(want.Pipelines[0]) {
 				t.Errorf("it differs in %v", Differing(got, want))
 			}
 		})
+	}
+}
+
+func TestNodesMayDifferInPasswordsAndNotInTheHashSecret(t *testing.T) {
+	digest := func(password string, hashSecret security.Secret) string {
+		p := load(t, edited("secret", password)).Pipelines[0]
+		p.Capture.Publish.HashSecret = hashSecret
+		return Digest(p)
+	}
+	if digest("a", "x") != digest("b", "x") {
+		t.Error("a password changes the digest")
+	}
+	if digest("a", "x") == digest("a", "y") {
+		t.Error("hash_secret does not change the digest")
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/rowcast/rowcast/pipeline"
 )
 
 // Flatten lists the settings of a config or a part of one by their dotted
@@ -40,10 +42,15 @@ func Differing[T any](a, b T) []string {
 	return differing
 }
 
-// Digest identifies settings, whatever their secrets, the layout of their file,
-// and the settings that a later release adds.
-func Digest[T any](settings T) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", Flatten(settings)))
+// Digest identifies a pipeline's settings, whatever its credentials, the layout
+// of its file, and the settings that a later release adds.
+func Digest(p pipeline.Config) string {
+	flat := Flatten(p)
+	// Unlike a password, it decides what is published.
+	if secret := p.Capture.Publish.HashSecret; secret != "" {
+		flat["hash_secret"] = secret.Reveal()
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", flat))
 	return hex.EncodeToString(sum[:8])
 }
 
