@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -112,11 +113,18 @@ func (s *Server) Retention(ctx context.Context, c *Conn) (*time.Duration, error)
 			return new(time.Duration(hours) * time.Hour), nil
 		}
 	}
+	return s.expiry(), nil
+}
+
+// expiry is the retention that the server's own settings give. MariaDB 10.5 has
+// only the one in days, and MySQL 8.0 takes either.
+func (s *Server) expiry() *time.Duration {
 	seconds, _ := strconv.Atoi(s.Settings["binlog_expire_logs_seconds"])
-	if seconds == 0 || s.Settings["binlog_expire_logs_auto_purge"] == "OFF" {
-		return nil, nil
+	days, _ := strconv.Atoi(s.Settings["expire_logs_days"])
+	if seconds = cmp.Or(seconds, days*24*60*60); seconds == 0 || s.Settings["binlog_expire_logs_auto_purge"] == "OFF" {
+		return nil
 	}
-	return new(time.Duration(seconds) * time.Second), nil
+	return new(time.Duration(seconds) * time.Second)
 }
 
 // Managed reports whether the server is RDS or Aurora, which ignore MySQL's own

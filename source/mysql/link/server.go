@@ -31,7 +31,7 @@ type Server struct {
 const settingsQuery = `SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'server_id', 'server_uuid', 'log_bin',
 'binlog_format', 'binlog_row_image', 'binlog_row_metadata', 'gtid_mode', 'log_slave_updates', 'log_replica_updates',
 'read_only', 'lower_case_table_names', 'binlog_expire_logs_seconds', 'binlog_expire_logs_auto_purge', 'old_mode',
-'innodb_native_foreign_keys', 'explicit_defaults_for_timestamp', 'sql_mode', 'character_set_server', 'basedir')`
+'expire_logs_days', 'innodb_native_foreign_keys', 'explicit_defaults_for_timestamp', 'sql_mode', 'character_set_server', 'basedir')`
 
 // Connect opens a first connection, and describes the server behind it.
 func Connect(ctx context.Context, a Account) (*Server, *Conn, error) {
