@@ -1,7 +1,6 @@
 package s3
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -86,7 +85,9 @@ func scanFolder(ctx context.Context, b *bucket, f folder, yield func(line []byte
 			defer func() { <-turn }()
 			var stopped error
 			err = reader.read(path.Base(o.key), io.NewSectionReader(file, 0, o.size), func(line []byte) error {
-				stopped = cmp.Or(ctx.Err(), yield(line))
+				if stopped = ctx.Err(); stopped == nil {
+					stopped = yield(line)
+				}
 				return stopped
 			})
 			if err != nil && (stopped == nil || errors.Is(stopped, errNotARow)) {

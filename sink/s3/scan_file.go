@@ -115,7 +115,11 @@ func decompress(codec ocf.CodecName, block []byte) ([]byte, error) {
 	case "", ocf.Null:
 		return block, nil
 	case ocf.Snappy:
-		return snappy.Decode(nil, block[:max(0, len(block)-checksumSize)])
+		block = block[:max(0, len(block)-checksumSize)]
+		if size, _ := snappy.DecodedLen(block); size > maxBlock { // Decode would allocate whatever a block claims
+			return nil, fmt.Errorf("a block is larger than %d MiB", maxBlock>>20)
+		}
+		return snappy.Decode(nil, block)
 	case ocf.Deflate:
 		return io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(block)), maxBlock))
 	default:
