@@ -121,14 +121,12 @@ func (s *Sink) Check(ctx context.Context, tables []api.Table) []api.Finding {
 func (s *Sink) checkTopics(ctx context.Context) (findings []api.Finding) {
 	if s.cfg.OnError == onErrorDeadLetter {
 		if err := s.opts.Kafka.ValidateTopics(ctx, s.admin, consume.LetterSpec(), s.letters); err != nil {
-			findings = append(findings, api.Finding{
-				Subject: "topic " + s.letters, Level: api.LevelError, Message: err.Error(), Fix: "allow rowcast to create it, or make it beforehand",
-			})
+			findings = append(findings, api.Failed("topic "+s.letters, err, "allow rowcast to create it, or make it beforehand"))
 		}
 	}
 	found, err := kafka.DescribeTopics(ctx, s.admin, s.cfg.Topics...)
 	if err != nil {
-		return append(findings, api.Finding{Subject: "topics", Level: api.LevelError, Message: err.Error()})
+		return append(findings, api.Failed("topics", err, ""))
 	}
 	for _, name := range s.cfg.Topics {
 		if _, ok := found[name]; !ok {

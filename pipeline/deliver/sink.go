@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
@@ -168,9 +167,4 @@ func (s *Sink) Counts() api.Delivery {
 }
 
 // Leave hands this daemon's partitions over at once, after Run has returned.
-func (s *Sink) Leave(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	// If this fails, the group waits for the session to time out.
-	_, _ = kadm.NewClient(s.admin).LeaveGroup(ctx, kadm.LeaveGroup(s.group).InstanceIDs(s.opts.Instance))
-}
+func (s *Sink) Leave(ctx context.Context) { s.opts.Kafka.Leave(ctx, s.group, s.opts.Instance) }

@@ -84,7 +84,7 @@ func TestResolutionReordersAndDropsFields(t *testing.T) {
 			kept, want[fields[i].name] = append(kept, fields[i]), whole.(map[string]any)[fields[i].name]
 		}
 		reader := parse(t, g.record("Row", kept).text)
-		resolution, err := Resolve(parse(t, writer.text), reader)
+		resolution, err := resolve(parse(t, writer.text), reader)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -129,7 +129,7 @@ func TestResolutionRules(t *testing.T) {
 	} {
 		var got []byte
 		reader := parse(t, c.reader)
-		resolution, err := Resolve(parse(t, c.writer), reader)
+		resolution, err := resolve(parse(t, c.writer), reader)
 		if err == nil {
 			got, err = resolution.Append(nil, encode(t, c.writer, c.value))
 		}
@@ -257,4 +257,8 @@ func TestReadingMakesNoObjects(t *testing.T) {
 	}); n != 0 || err != nil {
 		t.Errorf("%v allocations, %v", n, err)
 	}
+}
+
+func resolve(writer, reader *Type) (*Resolution, error) {
+	return (&Plan{Type: writer}).As(&Plan{Type: reader})
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"maps"
 	"slices"
+
+	"github.com/rowcast/rowcast/schema"
 )
 
 // defaultCell encodes a field's default.
@@ -84,7 +86,7 @@ func (e *defaultEncoder) number(t *Type, literal json.Number) bool {
 func (e *defaultEncoder) text(t *Type, s string) bool {
 	switch t.Kind {
 	case String:
-		e.cell = appendCounted(e.cell, s)
+		e.cell = schema.AppendBytes(e.cell, s)
 		return true
 	case Enum:
 		e.long(slices.Index(t.Symbols, s))
@@ -105,7 +107,7 @@ func (e *defaultEncoder) object(t *Type, node map[string]any) bool {
 	if t.Kind == Map {
 		for _, key := range slices.Sorted(maps.Keys(node)) {
 			e.long(1)
-			if e.cell = appendCounted(e.cell, key); !e.value(t.Elem, node[key]) {
+			if e.cell = schema.AppendBytes(e.cell, key); !e.value(t.Elem, node[key]) {
 				return false
 			}
 		}

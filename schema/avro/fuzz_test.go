@@ -35,7 +35,7 @@ func FuzzRecord(f *testing.F) {
 		if err != nil {
 			return // the library takes some texts only by accident
 		}
-		resolution, err := Resolve(plan.Type, twin)
+		resolution, err := resolve(plan.Type, twin)
 		if err != nil {
 			t.Fatal(err)
 		}

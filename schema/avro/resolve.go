@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/rowcast/rowcast/schema"
 )
 
 // Resolution rewrites values of one schema as values of another, by Avro's
@@ -28,15 +30,6 @@ type Resolution struct {
 	fallbacks [][]byte
 	// keys, if set, renames a map's keys and drops those that it lacks.
 	keys map[string]string
-}
-
-// Resolve compiles the way from a writer's schema to a reader's.
-func Resolve(writer, reader *Type) (*Resolution, error) {
-	s := resolver{}.resolve(writer, reader)
-	if s.err != nil {
-		return nil, s.err
-	}
-	return s, nil
 }
 
 type resolver map[[2]*Type]*Resolution
@@ -239,9 +232,9 @@ func (s *Resolution) convertItems(dst []byte, r *Reader) []byte {
 			if s.from.Kind == Map {
 				key := r.Bytes()
 				if s.keys == nil {
-					dst = appendCounted(dst, key)
+					dst = schema.AppendBytes(dst, key)
 				} else if renamed, ok := s.keys[string(key)]; ok {
-					dst = appendCounted(dst, renamed)
+					dst = schema.AppendBytes(dst, renamed)
 				} else {
 					r.Skip(s.from.Elem)
 					continue
@@ -256,8 +249,4 @@ func (s *Resolution) convertItems(dst []byte, r *Reader) []byte {
 		dst = slices.Insert(dst, start, binary.AppendVarint(room[:0], count)...)
 	}
 	return append(dst, 0)
-}
-
-func appendCounted[T string | []byte](dst []byte, s T) []byte {
-	return append(binary.AppendVarint(dst, int64(len(s))), s...)
 }

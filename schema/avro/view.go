@@ -40,8 +40,8 @@ func (done replaced) copy(t *Type) *Type {
 	return &c
 }
 
-// As is Resolve for whole records. In an envelope, verbatim also loses the
-// entries of the fields that the reader lacks.
+// As compiles the way from p's schema to a reader's. In an envelope, verbatim
+// also loses the entries of the fields that the reader lacks.
 func (p *Plan) As(reader *Plan) (*Resolution, error) {
 	seen := resolver{}
 	s := seen.resolve(p.Type, reader.Type)

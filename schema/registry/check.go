@@ -59,12 +59,9 @@ func (r *Registry) survey(ctx context.Context, cl *kgo.Client) (survey, error) {
 func (r *Registry) Check(ctx context.Context) []api.Finding {
 	subject := "registry topic " + r.cfg.topic()
 	findings, err := r.check(ctx, subject)
-	if blocked, ok := fault.Blocked(err); ok {
-		return append(findings, api.Finding{Subject: subject, Level: api.LevelError, Message: blocked.Cause, Fix: blocked.Fix})
-	}
 	if err != nil {
 		fix := "check kafka.brokers, and that this user may create, describe, read and write the topic"
-		return append(findings, api.Finding{Subject: subject, Level: api.LevelError, Message: err.Error(), Fix: fix})
+		return append(findings, api.Failed(subject, err, fix))
 	}
 	return findings
 }

@@ -33,11 +33,10 @@ func probe(ctx context.Context, b *bucket, key string) error {
 // Check tries every kind of request that the sink makes, on objects under
 // _staging that it removes again. It stops at the first that fails.
 func (s *Store) Check(ctx context.Context) []api.Finding {
-	finding := api.Finding{Subject: "bucket " + s.cfg.Bucket, Level: api.LevelError}
+	subject := "bucket " + s.cfg.Bucket
 	b, err := openBucket(ctx, s.cfg)
 	if err != nil {
-		finding.Message, finding.Fix = err.Error(), "mend the AWS settings in the environment or in ~/.aws"
-		return []api.Finding{finding}
+		return []api.Finding{api.Failed(subject, err, "mend the AWS settings in the environment or in ~/.aws")}
 	}
 	defer b.close()
 	key := probeKey()
@@ -54,36 +53,31 @@ func (s *Store) Check(ctx context.Context) []api.Finding {
 	}
 	for i, step := range steps {
 		if err := step.try(); err != nil {
-			finding.Message, finding.Fix = s.explain(err, strings.Fields(step.actions))
 			if i > 1 {
 				_ = b.remove(ctx, key) // it may never have been written
 			}
-			return []api.Finding{finding}
+			return []api.Finding{api.Failed(subject, err, s.fix(err, strings.Fields(step.actions)))}
 		}
 	}
-	finding.Level, finding.Message = api.LevelOK, "can list, write, read and delete under "+b.url("")+", and conditional writes hold"
-	return []api.Finding{finding}
+	message := "can list, write, read and delete under " + b.url("") + ", and conditional writes hold"
+	return []api.Finding{{Subject: subject, Level: api.LevelOK, Message: message}}
 }
 
-func (s *Store) explain(err error, actions []string) (message, fix string) {
-	if block, ok := fault.Blocked(err); ok {
-		return block.Cause, block.Fix
-	}
+func (s *Store) fix(err error, actions []string) string {
 	switch code := errorCode(err); {
 	case code == "NoSuchBucket":
-		fix = "create the bucket, or correct `bucket`"
+		return "create the bucket, or correct `bucket`"
 	case code == "PermanentRedirect" || code == "AuthorizationHeaderMalformed":
-		fix = "set `region` to the bucket's"
+		return "set `region` to the bucket's"
 	case code == "InvalidAccessKeyId" || code == "SignatureDoesNotMatch" || code == "ExpiredToken":
-		fix = "correct the access key and its secret"
+		return "correct the access key and its secret"
 	case strings.HasPrefix(code, "KMS"):
-		fix = "set `kms_key_id` to an enabled key in the bucket's region"
+		return "set `kms_key_id` to an enabled key in the bucket's region"
 	case code == "AccessDenied":
-		fix = s.grant(actions)
+		return s.grant(actions)
 	default:
-		fix = "check `endpoint`, `region` and `tls`, and set access_key_id and secret_access_key if the AWS chain has no credentials"
+		return "check `endpoint`, `region` and `tls`, and set access_key_id and secret_access_key if the AWS chain has no credentials"
 	}
-	return err.Error(), fix
 }
 
 func (s *Store) grant(actions []string) string {

@@ -27,7 +27,7 @@ type check struct {
 
 func judgeConnection(a link.Account, err error) api.Finding {
 	const insecureTransport = 3159
-	f := failed("MySQL at "+a.Address, err)
+	f := api.Failed("MySQL at "+a.Address, err, "")
 	switch link.Code(err) {
 	case mysql.ER_ACCESS_DENIED_ERROR:
 		f.Fix = fmt.Sprintf("mend `user`, `password` or `tls`, or CREATE USER %s IDENTIFIED BY '...'", link.Literal(a.User))
@@ -44,7 +44,7 @@ func (c *check) add(findings ...api.Finding) { c.findings = append(c.findings, f
 // try records whether a privilege worked.
 func (c *check) try(subject string, err error) {
 	if err != nil {
-		c.add(failed(subject, err))
+		c.add(api.Failed(subject, err, ""))
 	} else {
 		c.add(passed(subject, "granted"))
 	}
@@ -62,7 +62,7 @@ func (c *check) run(ctx context.Context) []*schema.Table {
 	filter := c.cfg.filter(s)
 	found, err := takeInventory(ctx, s, c.conn, filter)
 	if err != nil {
-		if f := failed("tables", err); !slices.ContainsFunc(c.findings, func(old api.Finding) bool { return old.Message == f.Message }) {
+		if f := api.Failed("tables", err, ""); !slices.ContainsFunc(c.findings, func(old api.Finding) bool { return old.Message == f.Message }) {
 			c.add(f)
 		}
 	}
@@ -115,7 +115,7 @@ func (c *check) definitions(ctx context.Context, filter *catalog.Filter, ids []s
 	for due := known.TakeDue(); len(due) > 0; due = known.TakeDue() {
 		answers, err := showTables(ctx, c.server, c.control, due)
 		if err != nil {
-			c.add(failed("tables", err))
+			c.add(api.Failed("tables", err, ""))
 			return tables
 		}
 		var definitions []catalog.Definition
@@ -124,7 +124,7 @@ func (c *check) definitions(ctx context.Context, filter *catalog.Filter, ids []s
 				definitions = append(definitions, answer.Definition)
 				continue
 			}
-			f := failed(answer.ID.String(), answer.refusal)
+			f := api.Failed(answer.ID.String(), answer.refusal, "")
 			if !filter.Captures(answer.ID) {
 				f.Level, f.Message = api.LevelWarning, f.Message+", whose changes cascade into a captured table"
 			}
@@ -144,13 +144,13 @@ func (c *check) reading(ctx context.Context, tables []*schema.Table) {
 	for _, t := range tables {
 		err := c.conn.Exec(ctx, "SELECT * FROM "+link.Name(t.ID)+" LIMIT 0")
 		if err != nil {
-			failures = append(failures, failed(t.ID.String(), c.server.Needs(err, "SELECT", link.Name(t.ID))))
+			failures = append(failures, api.Failed(t.ID.String(), c.server.Needs(err, "SELECT", link.Name(t.ID)), ""))
 		}
 		if db := value.Quote(t.ID.DB); !lockable[db] && t.NaturalKey() == nil && (!c.server.MariaDB || t.Engine != "") {
 			// The server checks the grant before it looks for the table.
 			lockable[db] = true
 			if err := c.conn.Exec(ctx, "LOCK TABLES "+db+".`rowcast: no such table` READ"); link.Code(err) == mysql.ER_DBACCESS_DENIED_ERROR {
-				f := failed(t.ID.String(), c.server.Needs(err, "LOCK TABLES", db+".*"))
+				f := api.Failed(t.ID.String(), c.server.Needs(err, "LOCK TABLES", db+".*"), "")
 				f.Message += ", which the load of a table without a key needs"
 				failures = append(failures, f)
 			}

@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"gopkg.in/yaml.v3"
-
 	"github.com/rowcast/rowcast/internal/fault"
 	"github.com/rowcast/rowcast/internal/security"
 )
@@ -45,15 +43,6 @@ type SnapshotConfig struct {
 
 // Addresses is one host:port, or a list of them.
 type Addresses []string
-
-// UnmarshalYAML accepts a scalar or a sequence.
-func (a *Addresses) UnmarshalYAML(node *yaml.Node) error {
-	if node.Kind == yaml.ScalarNode {
-		*a = Addresses{node.Value}
-		return nil
-	}
-	return node.Decode((*[]string)(a))
-}
 
 const maxWorkers = 64
 

@@ -23,14 +23,6 @@ func passed(subject, message string) api.Finding {
 	return api.Finding{Subject: subject, Level: api.LevelOK, Message: message}
 }
 
-// failed turns an error into a finding, with its fix if it is a block.
-func failed(subject string, err error) api.Finding {
-	if block, ok := fault.Blocked(err); ok {
-		return api.Finding{Subject: subject, Level: api.LevelError, Message: block.Cause, Fix: block.Fix}
-	}
-	return api.Finding{Subject: subject, Level: api.LevelError, Message: err.Error()}
-}
-
 // refusal returns one block for all the findings that are errors, or nil.
 func refusal(findings []api.Finding) error {
 	var causes, fixes []string
@@ -108,7 +100,7 @@ func judgeRetention(s *link.Server, retention *time.Duration, err error) api.Fin
 	f := passed(subject, "the binlog never expires")
 	switch {
 	case err != nil:
-		f = failed(subject, err)
+		f = api.Failed(subject, err, "")
 		f.Level, f.Message = api.LevelWarning, "the binlog's retention is not known: "+f.Message
 	case retention == nil:
 	case *retention >= shortRetention:

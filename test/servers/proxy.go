@@ -83,13 +83,6 @@ func (p *Proxy) Heal() { p.update(func() { p.fault = healthy }) }
 // Cut closes the connections that are open, and loses what they had in flight.
 func (p *Proxy) Cut() { p.update(p.dropAll) }
 
-// Connections returns how many connections are open.
-func (p *Proxy) Connections() int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return len(p.links)
-}
-
 // Close ends the proxy and its connections.
 func (p *Proxy) Close() error {
 	err := p.listener.Close()

@@ -106,7 +106,6 @@ func (j *job) see(ctx context.Context, s *session, low source.Position) error {
 }
 
 // selectRows runs a SELECT into a chunk, and reports whether it had to stop early.
-// At least enough rows are read.
 func (j *job) selectRows(ctx context.Context, s *session, query string, c *chunk, add func(row []byte) error) (cut bool, err error) {
 	if !j.server.GTIDs() {
 		query += " FOR SHARE"
