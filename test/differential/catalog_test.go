@@ -104,15 +104,18 @@ func catalogType(c chains.Column) schema.Type {
 	return t
 }
 
-var mariaDBLiteral = regexp.MustCompile(`(?s)^([bx]?'.*'|-?[\d.]+(e-?\d+)?)$`)
+var (
+	mariaDBLiteral = regexp.MustCompile(`(?s)^([bx]?'.*'|-?[\d.]+(e-?\d+)?)$`)
+	introduced     = regexp.MustCompile(`^_\w+'([^']*)'$`)
+)
 
 func catalogDefault(c chains.Column, t schema.Type, mariaDB bool) *schema.Default {
 	text := c.Default.String
 	switch {
 	case !c.Default.Valid, mariaDB && text == "NULL":
 		return nil
-	case mariaDB && (t.Kind == schema.Text || t.Kind == schema.Blob) && strings.HasPrefix(text, "_binary'"):
-		text = strings.Trim(text[len("_binary"):], "'")
+	case mariaDB && (t.Kind == schema.Text || t.Kind == schema.Blob) && introduced.MatchString(text):
+		text = introduced.FindStringSubmatch(text)[1]
 	case mariaDB && t.Kind == schema.Blob && strings.HasPrefix(text, "0x"):
 	case strings.Contains(c.Extra, "DEFAULT_GENERATED"), mariaDB && !mariaDBLiteral.MatchString(text):
 		return &schema.Default{Expression: true}

@@ -63,6 +63,8 @@ var definitionCases = []struct {
 		"e enum('a') utf8mb4; n int; key k (e,n); foreign t_ibfk_1 [e] x.p [id]"},
 	{mysql, "(g GEOMETRY NOT NULL, CONSTRAINT a FOREIGN KEY (g) REFERENCES p (id)) ENGINE=MyISAM", "ADD CONSTRAINT b FOREIGN KEY (g) REFERENCES p (id)",
 		"g geometry not-null; key a (g) spatial; key b (g) spatial"},
+	{mariaDB, "(m INT, n INT NOT NULL, KEY k (m))", "DROP KEY k, ADD UNIQUE IF NOT EXISTS k (n)", "m int; n int not-null"},
+	{mariaDB, "(t TINYTEXT)", "CONVERT TO CHARSET latin1, ADD c CHAR(2), CHARSET binary", "t tinytext latin1; c binary(2)"},
 	{mysql, "(id INT PRIMARY KEY)", "ALTER id SET DEFAULT (2*3)", "id int not-null =expression; key PRIMARY (id)"},
 }
 

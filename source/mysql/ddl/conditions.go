@@ -81,7 +81,7 @@ func (a *alteration) keyExists(k keyClause, earlier []keyClause) bool {
 	if k.foreign != nil {
 		of = aForeignKey
 	}
-	return a.had(of, name(k)) && (k.Primary || !a.dropping(of, name(k))) || slices.ContainsFunc(earlier, func(e keyClause) bool {
+	return a.had(of, name(k)) || slices.ContainsFunc(earlier, func(e keyClause) bool {
 		return e.Unique == k.Unique && e.Implicit == k.Implicit && e.Fulltext == k.Fulltext && strings.EqualFold(name(e), name(k))
 	})
 }

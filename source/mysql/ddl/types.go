@@ -78,7 +78,7 @@ func (a *alteration) resolveType(c *slot) error {
 		chars = convertedChars(c.was.Type) // in MySQL, even if the statement gives another size
 	}
 	switch {
-	case a.convert != "" && t.Charset != binaryCharset:
+	case a.convert != "" && cmp.Or(t.Charset, a.table.Charset) != binaryCharset:
 		t.Charset = a.convert
 	case c.clause == nil:
 		return nil
