@@ -9,10 +9,6 @@ import (
 	"github.com/rowcast/rowcast/source"
 )
 
-// ErrNeedsCharset is returned by Create and Alter when a statement relies on
-// its database's default character set, and none was given.
-var ErrNeedsCharset = errors.New("the database's default character set is not known")
-
 // Create returns the table that a CreateTable without Like defines.
 // databaseCharset is the default of the table's database, or "" if unknown.
 func (s *Statement) Create(databaseCharset string) (*schema.Table, error) {
@@ -115,7 +111,7 @@ func (a *alteration) options(databaseCharset string) error {
 	for _, chosen := range []*string{&a.table.Charset, &a.convert} {
 		if *chosen == inherited {
 			if databaseCharset == "" {
-				return ErrNeedsCharset
+				return errors.New("the database's default character set is not known")
 			}
 			*chosen = databaseCharset
 		}

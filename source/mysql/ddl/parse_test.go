@@ -50,7 +50,7 @@ var statementCases = []struct {
 	{"XA START X'61ff',X'',1", Statement{Kind: XAStart, XID: XID{1, "a\xff", ""}}},
 	{"XA END 'a','b',7", Statement{Kind: XAEnd, XID: XID{7, "a", "b"}}},
 	{"XA PREPARE 0x61", Statement{Kind: XAPrepare, XID: XID{1, "a", ""}}},
-	{"XA COMMIT 'a' ONE PHASE", Statement{Kind: XACommit, XID: XID{1, "a", ""}, OnePhase: true}},
+	{"XA COMMIT 'a' ONE PHASE", Statement{Kind: XACommit, XID: XID{1, "a", ""}}},
 	{"XA ROLLBACK 'a'", Statement{Kind: XARollback, XID: XID{1, "a", ""}}},
 
 	{"CREATE DATABASE x", Statement{Kind: CreateDatabase, Database: "x", Charset: "latin1"}},

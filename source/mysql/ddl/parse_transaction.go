@@ -35,7 +35,6 @@ func (p *parser) transactionControl(s *Statement) bool {
 		}
 		p.advance()
 		s.XID = p.xid()
-		s.OnePhase = p.accept("ONE", "PHASE")
 		p.known(s, kind)
 	default:
 		return false

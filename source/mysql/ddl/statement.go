@@ -59,7 +59,7 @@ const (
 	XAStart          // XID, as for each XA statement
 	XAEnd
 	XAPrepare
-	XACommit // OnePhase
+	XACommit
 	XARollback
 )
 
@@ -97,7 +97,6 @@ type Statement struct {
 	// Savepoint is in lower case, since the servers ignore its case.
 	Savepoint string
 	XID       XID
-	OnePhase  bool
 
 	session Session
 	edit    edit
