@@ -23,6 +23,8 @@ type follower struct {
 	seed  uint64
 	chain *chains.Chain
 	table *schema.Table
+	// printed is set when the binlog holds the table as SHOW CREATE TABLE prints it.
+	printed bool
 	// rows are the table's now, and written those after the last writes.
 	rows, written []readback.Row
 	moments       []moment
@@ -56,7 +58,7 @@ func (f *follower) create() error {
 	if err != nil {
 		return err
 	}
-	if step.GeneratesKey && f.chain.Table.Columns[0].Name == "my_row_id" {
+	if f.printed = step.GeneratesKey && f.chain.Table.Columns[0].Name == "my_row_id"; f.printed {
 		f.table, err = f.shown()
 	} else {
 		f.table, err = ddl.Parse(step.SQL, f.session(step)).Create(f.server.Charset)

@@ -71,7 +71,7 @@ func (b *batch) settle() {
 		}
 		f.moments = append(f.moments, moment{table.Topic, ends[table.Topic][0].Offset, f.rows, f.written, f.reread})
 		f.reread = 0
-		return f.agrees("the daemon", table.Definition, f.found())
+		return f.agrees("the daemon", table.Definition, f.found() || f.printed)
 	})
 }
 
