@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/rowcast/rowcast/internal/fault"
 )
@@ -16,6 +17,10 @@ const (
 	TransactionTimeout = time.Minute
 	// stopGrace is how long a commit may go on after its context has ended.
 	stopGrace = 3 * time.Second
+	// brokerRetry is how long a broker, from Kafka 4.0 on, sits on a record that
+	// comes while the last transaction's markers are still being written. It is
+	// the default of add.partitions.to.txn.retry.backoff.ms.
+	brokerRetry = 20 * time.Millisecond
 )
 
 // Writer produces in transactions under one transactional ID. It is for one
@@ -23,9 +28,12 @@ const (
 // close the Writer, open another, and read the log again.
 type Writer struct {
 	cl      *kgo.Client
+	id      string
 	open    bool
 	failure atomic.Pointer[error]
 	promise func(*kgo.Record, error)
+	// askUntil is how long it pays to ask whether the last transaction is complete.
+	askUntil time.Time
 }
 
 // OpenWriter fences every earlier Writer with this ID and settles its open
@@ -48,7 +56,7 @@ func (c Config) OpenWriter(ctx context.Context, id string, extra ...kgo.Opt) (*W
 		cl.Close()
 		return nil, fmt.Errorf("take transactional ID %s: %w", id, err)
 	}
-	w := &Writer{cl: cl}
+	w := &Writer{cl: cl, id: id}
 	w.promise = w.Done
 	return w, nil
 }
@@ -65,9 +73,24 @@ func (w *Writer) Produce(ctx context.Context, r *kgo.Record) { w.ProduceThen(ctx
 func (w *Writer) ProduceThen(ctx context.Context, r *kgo.Record, promise func(*kgo.Record, error)) {
 	if !w.open {
 		w.open = true
+		w.awaitMarkers(ctx)
 		w.fail(w.cl.BeginTransaction())
 	}
 	w.cl.Produce(ctx, r, promise)
+}
+
+// awaitMarkers saves a transaction that closely follows another the broker's
+// retry, since markers take a fraction of that. It only bears on speed.
+func (w *Writer) awaitMarkers(ctx context.Context) {
+	for pause := 100 * time.Microsecond; time.Now().Before(w.askUntil); pause *= 2 {
+		req := kmsg.NewPtrDescribeTransactionsRequest()
+		req.TransactionalIDs = []string{w.id}
+		resp, err := req.RequestWith(ctx, w.cl)
+		if err != nil || len(resp.TransactionStates) == 0 || resp.TransactionStates[0].State != "PrepareCommit" {
+			return
+		}
+		time.Sleep(pause)
+	}
 }
 
 // Done notes the fate of a record. A failed record does not fail its
@@ -106,6 +129,8 @@ func (w *Writer) Commit(ctx context.Context) error {
 	if w.Err() == nil {
 		w.open = false
 		fault.Point("kafka.flushed")
+		// Counted from here, so that a distant broker is not asked at all.
+		w.askUntil = time.Now().Add(brokerRetry)
 		if err := w.cl.EndTransaction(ctx, kgo.TryCommit); err != nil {
 			w.fail(fmt.Errorf("commit a transaction: %w", err))
 		}

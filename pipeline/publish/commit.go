@@ -18,6 +18,9 @@ const (
 	// splitAge is how long it waits for the end of one database transaction,
 	// well inside the broker's time-out.
 	splitAge = 20 * time.Second
+	// commitGap follows each commit. The broker needs about as long to write the
+	// markers, and a steady trickle of rows then takes half as many transactions.
+	commitGap = time.Millisecond
 )
 
 // transaction is what the open Kafka transaction holds.
@@ -81,6 +84,7 @@ func (s *session) commitLoop() error {
 				return err
 			}
 			open = nil
+			time.Sleep(commitGap)
 		}
 	}
 }
