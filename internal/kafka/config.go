@@ -39,11 +39,6 @@ type Topics struct {
 	Config map[string]string `yaml:"config"`
 }
 
-var codecs = map[string]kgo.CompressionCodec{
-	"": kgo.SnappyCompression(), "snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(),
-	"zstd": kgo.ZstdCompression(), "gzip": kgo.GzipCompression(), "none": kgo.NoCompression(),
-}
-
 // Validate checks the block without connecting.
 func (c Config) Validate() error {
 	if len(c.Brokers) == 0 {
@@ -88,7 +83,7 @@ func (c Config) Options() ([]kgo.Opt, error) {
 		kgo.ClientID("rowcast"),
 		kgo.DisableClientMetrics(),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-		kgo.ProducerBatchCompression(codecs[c.Compression]),
+		codecs[c.Compression],
 		kgo.BrokerMaxWriteBytes(maxWireBytes),
 		kgo.BrokerMaxReadBytes(maxWireBytes),
 		// A topic made a moment ago, or a leader that moved, should cost
