@@ -9,7 +9,7 @@ import (
 )
 
 // sorterBytes is the memory of each of the two or three sorters in use at once.
-const sorterBytes = 8 << 20
+const sorterBytes = 12 << 20
 
 // side says who an entry speaks for.
 type side byte
