@@ -262,3 +262,20 @@ func TestReadingMakesNoObjects(t *testing.T) {
 func resolve(writer, reader *Type) (*Resolution, error) {
 	return (&Plan{Type: writer}).As(&Plan{Type: reader})
 }
+
+func TestLongsOfEveryLengthAreReadAsTheStandardLibraryDoes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 100_000 {
+		data := make([]byte, random.IntN(13))
+		for i := range data {
+			if data[i] = byte(random.Uint32()); random.IntN(4) > 0 {
+				data[i] |= 0x80
+			}
+		}
+		want, size := binary.Varint(data)
+		r := NewReader(data)
+		if got := r.Long(); (r.Err() == nil) != (size > 0) || size > 0 && (got != want || r.at != size) {
+			t.Fatalf("%x is read as %d in %d bytes (%v); want %d in %d", data, got, r.at, r.Err(), want, size)
+		}
+	}
+}

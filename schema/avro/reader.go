@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"math/bits"
 )
 
 // Errors in data. None repeats a value.
@@ -60,13 +61,15 @@ func (r *Reader) fail(err error) {
 
 // Long reads a long.
 func (r *Reader) Long() int64 {
-	var u uint64
-	for i, b := range r.data[r.at:] { // all but the longest numbers, without a call
-		if i == binary.MaxVarintLen64-1 {
-			break
-		}
-		if u |= uint64(b&0x7f) << (7 * i & 63); b < 0x80 {
-			r.at += i + 1
+	// Most numbers end within a word, and are taken from it without a loop.
+	if rest := r.data[r.at:]; len(rest) >= 8 {
+		u := binary.LittleEndian.Uint64(rest)
+		if ends := ^u & 0x8080808080808080; ends != 0 {
+			r.at += bits.TrailingZeros64(ends)/8 + 1
+			u &= ends ^ (ends - 1)
+			u = u&0x007f007f007f007f | u&0x7f007f007f007f00>>1
+			u = u&0x00003fff00003fff | u&0x3fff00003fff0000>>2
+			u = u&0x000000000fffffff | u&0x0fffffff00000000>>4
 			return int64(u>>1) ^ -int64(u&1)
 		}
 	}
@@ -178,6 +181,10 @@ func (r *Reader) Branch(t *Type) *Type {
 
 // branch is apart so that Branch is inlined.
 func (r *Reader) branch(t *Type) *Type {
+	if rest := r.data[r.at:]; len(rest) > 0 && rest[0]&0x81 == 0 && int(rest[0]>>1) < len(t.Branches) { // an index of one byte
+		r.at++
+		return t.Branches[rest[0]>>1]
+	}
 	if i := r.index(len(t.Branches)); i >= 0 {
 		return t.Branches[i]
 	}
