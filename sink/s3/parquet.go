@@ -54,7 +54,7 @@ func (t *table) writeParquet(to io.Writer, source rowSource) error {
 	if err != nil {
 		return err
 	}
-	shredders.Put(s) // only now is it sure to be empty
+	defer shredders.Put(s) // only now is it sure to be empty
 	return w.Close()
 }
 

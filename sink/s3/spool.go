@@ -61,11 +61,14 @@ func (s *spool) add(q *queue, row []byte) error {
 	if s.memory += cap(q.tail) - before; s.memory <= spoolMemoryLimit {
 		return nil
 	}
+	// The queues stay open, or their shares would grow and overflow again.
 	for q := range s.open {
-		if err := s.seal(q); err != nil {
+		if err := s.write(q); err != nil {
 			return err
 		}
+		q.tail = nil
 	}
+	s.memory = 0
 	return nil
 }
 
