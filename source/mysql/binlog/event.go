@@ -101,7 +101,9 @@ type Event struct {
 	// Generated marks a statement that the server composed, in UTF-8 whatever
 	// the client spoke.
 	Generated bool
-	ServerID  uint32
+	// UsedTemporary marks a statement that may have read a temporary table.
+	UsedTemporary bool
+	ServerID      uint32
 	// Time is in seconds since the epoch.
 	Time uint32
 	// Start and End are offsets in the current file. The events of a

@@ -46,6 +46,7 @@ type spilledEvent struct {
 	Kind                 Kind
 	Type                 uint8
 	Unchecked, Generated bool
+	UsedTemporary        bool
 	ServerID, Time       uint32
 	Start, End, Serial   uint64
 	Size, Table          int
@@ -125,7 +126,7 @@ func (h *hold) spill(b *Block) error {
 			h.indexes[e.Table] = table
 		}
 		h.scratch.Events = append(h.scratch.Events, spilledEvent{
-			e.Kind, e.Type, e.Unchecked, e.Generated, e.ServerID, e.Time, e.Start, e.End, e.serial, len(e.Body), table,
+			e.Kind, e.Type, e.Unchecked, e.Generated, e.UsedTemporary, e.ServerID, e.Time, e.Start, e.End, e.serial, len(e.Body), table,
 		})
 	}
 	return h.spilled.Add(&spilledBlock{h.scratch.Events, b.bodies})
@@ -143,7 +144,7 @@ func (h *hold) unspill() (*Block, error) {
 	for _, e := range stored.Events {
 		b.Events = append(b.Events, Event{
 			Kind: e.Kind, Type: e.Type, Unchecked: e.Unchecked, Generated: e.Generated, ServerID: e.ServerID, Time: e.Time,
-			Start: e.Start, End: e.End, serial: e.Serial, Body: rest[:e.Size:e.Size], Table: h.tables[e.Table],
+			Start: e.Start, End: e.End, UsedTemporary: e.UsedTemporary, serial: e.Serial, Body: rest[:e.Size:e.Size], Table: h.tables[e.Table],
 		})
 		rest = rest[e.Size:]
 	}

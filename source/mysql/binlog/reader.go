@@ -156,6 +156,8 @@ func (r *Reader) dispatch(raw []byte, start uint64, inPayload bool) error {
 		typeCompressedWrite, typeCompressedUpdate, typeCompressedDelete:
 		return r.rows(&e)
 	case typeQuery, typeCompressedQuery, typeExecuteLoad:
+		const flagThreadSpecific = 4
+		e.UsedTemporary = binary.LittleEndian.Uint16(raw[flagsAt:])&flagThreadSpecific != 0
 		return r.query(&e)
 	case typeXID:
 		return r.end(&e, Commit)

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/rowcast/rowcast/source"
+	"github.com/rowcast/rowcast/source/mysql/charset"
 )
 
 var lax = withMode(mysql, 0)
@@ -141,6 +142,26 @@ func TestCopyingChangesValues(t *testing.T) {
 		}
 		if got, err := Parse("ALTER TABLE t "+c.clauses, c.session).Alter(table, "latin1"); err != nil || got.Effect != c.want {
 			t.Errorf("%s beside %s has the effect %v (%v), want %v", c.clauses, c.columns, got.Effect, err, c.want)
+		}
+	}
+}
+
+func TestLabelsThatTheConnectionGarblesAreRefused(t *testing.T) {
+	for _, c := range []struct {
+		client, connection, column string
+		refused                    bool
+	}{
+		{"utf8mb3", "utf8mb3", "ENUM('é')", false},
+		{"latin1", "latin1", "ENUM('é')", false},
+		{"utf8mb4", "utf8mb4", "ENUM('😀') CHARSET binary", false},
+		{"utf8mb3", "utf8mb3", "ENUM('😀')", true},
+		{"utf8mb4", "latin1", "ENUM('Ж')", true},
+		{"binary", "binary", "ENUM('é') CHARSET latin1", true},
+		{"latin1", "latin1", "ENUM('é') CHARSET binary", true},
+	} {
+		session := Session{Client: charset.Lookup(c.client), Connection: charset.Lookup(c.connection)}
+		if _, err := Parse("CREATE TABLE t (e "+c.column+")", session).Create("utf8mb4"); (err != nil) != c.refused {
+			t.Errorf("%s through %s and %s gives %v", c.column, c.client, c.connection, err)
 		}
 	}
 }

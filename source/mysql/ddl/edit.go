@@ -11,6 +11,8 @@ const inherited = "default"
 // An edit is what a statement asks of a table. CREATE TABLE is an edit of a
 // table with no columns.
 type edit struct {
+	text string // of the whole statement
+
 	columns      []columnClause
 	tweaks       []tweak
 	keys         []keyClause

@@ -96,7 +96,7 @@ func (l *lexer) word(text string) token {
 		}
 	}
 	t := token{kind: wordToken, text: text}
-	if span(text, func(c byte) bool { return c < utf8.RuneSelf }) == len(text) {
+	if isASCII(text) {
 		t.key = strings.ToUpper(text)
 	}
 	return t
@@ -255,6 +255,8 @@ func span(s string, match func(byte) bool) int {
 	}
 	return n
 }
+
+func isASCII(s string) bool { return span(s, func(c byte) bool { return c < utf8.RuneSelf }) == len(s) }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 

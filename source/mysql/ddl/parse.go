@@ -2,7 +2,6 @@ package ddl
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/rowcast/rowcast/schema"
 )
@@ -16,9 +15,7 @@ func Parse(text string, session Session) *Statement {
 	if s.Err == nil {
 		s.Err = p.err
 	}
-	if s.Kind == CreateTable {
-		s.laidOut, s.backslashes = printedLayout.MatchString(text), strings.Contains(text, `\`)
-	}
+	s.edit.text = text
 	if len(text) > MaxSize && (s.Kind == CreateTable || s.Kind == AlterTable) && s.Err == nil {
 		s.Err = fmt.Errorf("the statement is longer than %d bytes", MaxSize)
 	}

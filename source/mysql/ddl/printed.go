@@ -3,6 +3,7 @@ package ddl
 import (
 	"errors"
 	"regexp"
+	"strings"
 )
 
 // printedLayout matches the start of what SHOW CREATE TABLE prints.
@@ -19,7 +20,7 @@ func (s *Statement) Printed() bool {
 	}
 	// A dump has the same layout, but always names the character set. So may a
 	// CREATE TABLE ... SELECT, which in InnoDB starts a transaction.
-	return s.laidOut && (e.charset == "" || e.engine != "innodb")
+	return printedLayout.MatchString(e.text) && (e.charset == "" || e.engine != "innodb")
 }
 
 // checkPrinted fails if the server may have printed less than the whole table,
@@ -30,8 +31,12 @@ func (s *Statement) checkPrinted() error {
 	case session.has(ANSI) && s.edit.charset == "",
 		session.mariaDBHas(NoKeyOptions | NoTableOptions | NoFieldOptions | MySQL323 | MySQL40):
 		return errors.New("under the statement's sql_mode, the server logs a table without its character set or other options")
-	case session.has(NoBackslashEscapes) && s.backslashes:
+	case session.has(NoBackslashEscapes) && strings.Contains(s.edit.text, `\`):
 		return errors.New("the server logs a table with backslash escapes, even under sql_mode=NO_BACKSLASH_ESCAPES")
+	case session.Client != nil && !session.Client.Verbatim() && !isASCII(s.edit.text):
+		return errors.New("the server logs a table in UTF-8, even when the client has another character set")
+	case session.UsedTemporary && !s.StartTransaction && s.edit.charset == "":
+		return errors.New("the server logs a table that is like a temporary one without its character set")
 	}
 	return nil
 }

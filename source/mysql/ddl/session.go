@@ -1,6 +1,10 @@
 package ddl
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/rowcast/rowcast/source/mysql/charset"
+)
 
 // Session holds the settings of the connection that ran a statement, as far as
 // they change its meaning. The text of SHOW CREATE TABLE is read with those of
@@ -14,6 +18,11 @@ type Session struct {
 	Database string
 	// ServerCharset is what a new database gets when it names no character set.
 	ServerCharset string
+	// Client is the character set in which the statement was sent, and Connection
+	// the one that its literals passed through. Nil stands for utf8mb4.
+	Client, Connection *charset.Charset
+	// UsedTemporary is set when the statement may have read a temporary table.
+	UsedTemporary bool
 	// LegacyTimestamps is set when explicit_defaults_for_timestamp is off.
 	LegacyTimestamps bool
 	// LowerCaseNames is set when lower_case_table_names is not 0. Names of

@@ -100,9 +100,6 @@ type Statement struct {
 
 	session Session
 	edit    edit
-	// laidOut is set for a CreateTable in printedLayout, and backslashes for one
-	// that holds any.
-	laidOut, backslashes bool
 }
 
 // Rename is one step of a rename.

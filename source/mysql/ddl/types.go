@@ -101,6 +101,9 @@ func (a *alteration) resolveType(c *slot) error {
 	}
 	if c.clause != nil {
 		for _, label := range c.clause.labels {
+			if !a.session.conveys(label, set) {
+				return fmt.Errorf("the connection's character set may have garbled the labels of column %s", c.Name)
+			}
 			t.Labels = append(t.Labels, storedLabel(label, set))
 		}
 	} else if err := a.convertLabels(c, set); err != nil {
@@ -151,6 +154,24 @@ func (a *alteration) convertLabels(c *slot, to *charset.Charset) error {
 		c.Type.Labels[i] = text
 	}
 	return nil
+}
+
+// conveys reports whether a label reached a column's character set as the text
+// that the statement shows. An emoji from a utf8mb3 client does not, for one.
+func (s Session) conveys(label literal, to *charset.Charset) bool {
+	if label.kind == rawLiteral || isASCII(label.text) {
+		return true
+	}
+	return !slices.ContainsFunc([]*charset.Charset{s.Client, s.Connection}, func(via *charset.Charset) bool {
+		switch {
+		case via == nil:
+			return false
+		case to.Name == binaryCharset: // which keeps the bytes that it is given
+			return !via.Verbatim()
+		default:
+			return via.Name == binaryCharset || via.Stored(label.text) != label.text || !utf8.ValidString(label.text)
+		}
+	})
 }
 
 func storedLabel(label literal, set *charset.Charset) string {
