@@ -90,7 +90,7 @@ func (c Config) Options() ([]kgo.Opt, error) {
 		// milliseconds; the library's defaults wait seconds.
 		kgo.MetadataMinAge(50 * time.Millisecond),
 		kgo.ConcurrentTransactionsBackoff(2 * time.Millisecond),
-		kgo.RetryBackoffFn(func(tries int) time.Duration { return 10 * time.Millisecond << min(tries, 8) }),
+		kgo.RetryBackoffFn(func(tries int) time.Duration { return 1250 * time.Microsecond << min(tries, 11) }),
 	}
 	tlsConfig, err := c.TLS.Client()
 	if err != nil {
