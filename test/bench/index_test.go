@@ -19,7 +19,7 @@ import (
 
 // BenchmarkIndex fills indexes from topics, beside the same documents posted ready-made.
 func BenchmarkIndex(b *testing.B) {
-	oneTable := workload{name: "one-table", shape: orders, rows: 200_000}
+	oneTable := workload{name: "one-table", shape: orders, rows: 500_000}
 	many := manyTables(100_000)
 	many.name = "500-tables"
 	for _, w := range []workload{oneTable, many} {
@@ -50,8 +50,23 @@ func BenchmarkIndex(b *testing.B) {
 					fillAs(b, "far", func(sink rig.Map) { sink.Set("elasticsearch.urls", []string{farURL(b, string(p.rig.Search()))}) })
 				})
 			}
-			b.Run("rowcast", func(b *testing.B) { fillAs(b, rig.IndexSink, asIs) })
+			// The server's own speed varies more than the two differ, so they take turns.
+			turns := 1
 			if w.tables == 0 {
+				turns = 3
+			}
+			for turn := range turns {
+				b.Run("rowcast", func(b *testing.B) { fillAs(b, fmt.Sprint("turn", turn), asIs) })
+				b.Run("bare", func(b *testing.B) {
+					copies := p.copyIndexes(b)
+					p.pipeline.Sinks = nil
+					p.daemon.Reload()
+					deleteIndexes()
+					copies.post(b, p)
+				})
+			}
+			if w.tables == 0 {
+				b.Run("refill", func(b *testing.B) { fillAs(b, rig.IndexSink, asIs) })
 				b.Run("rebuild", func(b *testing.B) { p.time(b, func() { p.daemon.OK("rebuild", p.pipeline.Name+"/"+rig.IndexSink) }) })
 				b.Run("whole-path", func(b *testing.B) {
 					p.pipeline.WithFiles(rig.Parquet)
@@ -59,12 +74,6 @@ func BenchmarkIndex(b *testing.B) {
 				})
 				b.Run("verify", func(b *testing.B) { p.command(b, "verify") })
 			}
-			b.Run("bare", func(b *testing.B) {
-				copies := p.copyIndexes(b)
-				p.daemon.Stop()
-				deleteIndexes()
-				copies.post(b, p)
-			})
 		})
 	}
 }

@@ -102,9 +102,15 @@ func (w *worker) race(b *testing.B, name string, runs int, r race, d *dataset) {
 // warmServers has the broker's JVM compile its hot paths before anything is timed.
 func warmServers(b *testing.B) {
 	b.Run("warm-up", func(b *testing.B) {
-		d := workload{shape: orders, rows: 300_000, write: inserts}.prepare(b)
+		d := workload{shape: orders, rows: 500_000, write: inserts}.prepare(b)
+		// Its CPU time for each row goes on falling for about ten million.
+		for range 20 {
+			b.Run("backlog", func(b *testing.B) {
+				c := rowcast(b, d)
+				observe(b, c.rig, c.prefix, 1).await(d.records)
+			})
+		}
 		c := rowcast(b, d)
-		observe(b, c.rig, c.prefix, 1).await(d.records)
-		startTraffic(b, c.rig, c.prefix+"t0", d.insertMark).flow(latencyWindow)
+		startTraffic(b, c.rig, c.prefix+"t0", d.insertMark).flow(4 * latencyWindow)
 	})
 }

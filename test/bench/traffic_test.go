@@ -148,6 +148,8 @@ func (d *dataset) bareTransactions(b *testing.B) {
 		kgo.ConcurrentTransactionsBackoff(time.Millisecond), kgo.UnknownTopicRetries(-1))
 	createTopic(b, client, r.Name)
 	startTraffic(b, r, r.Name, func(mark string) error {
+		// Or the next would meet this one's markers, and wait for the broker's retry.
+		defer time.Sleep(3 * time.Millisecond)
 		ctx := context.Background()
 		if err := client.BeginTransaction(); err != nil {
 			return err
