@@ -87,6 +87,20 @@ func TestFailedRecordFailsItsTransaction(t *testing.T) {
 	requireLog(t, cfg)
 }
 
+func TestUnansweredQuestionAboutMarkersDoesNotHoldRecordsUp(t *testing.T) {
+	cluster, cfg := start(t)
+	faults := cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeTransactions}, Err: kerr.CoordinatorLoadInProgress, Count: -1})
+	w := writer(t, cfg)
+	for faults.Hits() == 0 { // it is only asked right after a quick commit
+		began := time.Now()
+		w.Produce(t.Context(), &kgo.Record{Topic: "log"})
+		if took := time.Since(began); took > 10*time.Second {
+			t.Errorf("a record waited for %s", took)
+		}
+		must(t, w.Commit(t.Context()))
+	}
+}
+
 func TestOneDaemonLeadsAndHandsOverWhenItStops(t *testing.T) {
 	cluster, cfg := start(t)
 	events := make(chan string, 10)

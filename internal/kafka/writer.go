@@ -21,6 +21,9 @@ const (
 	// comes while the last transaction's markers are still being written. It is
 	// the default of add.partitions.to.txn.retry.backoff.ms.
 	brokerRetry = 20 * time.Millisecond
+	// askTimeout ends a question about those markers. It is far above brokerRetry
+	// because a request that is given up costs its connection.
+	askTimeout = time.Second
 )
 
 // Writer produces in transactions under one transactional ID. It is for one
@@ -82,6 +85,8 @@ func (w *Writer) ProduceThen(ctx context.Context, r *kgo.Record, promise func(*k
 // awaitMarkers saves a transaction that closely follows another the broker's
 // retry, since markers take a fraction of that. It only bears on speed.
 func (w *Writer) awaitMarkers(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
 	for pause := 100 * time.Microsecond; time.Now().Before(w.askUntil); pause *= 2 {
 		req := kmsg.NewPtrDescribeTransactionsRequest()
 		req.TransactionalIDs = []string{w.id}
