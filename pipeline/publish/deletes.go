@@ -98,25 +98,38 @@ func (e *emitter) Missing(id uint64, at source.Origin, keys [][]byte) error {
 			r.lost = append(r.lost, slices.Clone(key))
 			continue
 		}
-		value := e.writeDelete(span{to: enc.to, partition: anyPartition}, enc.table.KeyID, key, before)
-		if err := e.routeDelete(enc, before, value); err != nil {
+		value, err := e.writeDelete(enc, anyPartition, enc.table.KeyID, key, before)
+		if err == nil && value != (extent{}) {
+			err = e.routeDelete(enc, before, value)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (e *emitter) writeDelete(record span, keyID int32, key []byte, before *remains) (value extent) {
+// writeDelete returns no value for a delete that was too large and has been
+// skipped. Its tombstone is written all the same.
+func (e *emitter) writeDelete(enc *encoder, partition, keyID int32, key []byte, before *remains) (value extent, err error) {
 	u := e.unit
-	from := len(u.data)
+	start, record := len(u.data), span{to: enc.to, partition: partition}
 	u.data = append(schema.AppendFrame(u.data, keyID), key...)
-	record.key, from = u.since(from), len(u.data)
+	record.key = u.since(start)
+	from := len(u.data)
 	u.data = append(append(append(schema.AppendFrame(u.data, before.plan.ID), 2), before.row...), 0)
 	u.data = appendVerbatimMap(e.appendSource(u.data, 0, source.Delete), before.verbatim)
-	record.value = u.since(from)
-	u.spans, u.rows = append(u.spans, record), u.rows+1
+	if size := len(u.data) - start; size > enc.to.maxRecord {
+		if err := e.tooLarge(enc, nil, record.key, before.row, size); err != nil {
+			return extent{}, err
+		}
+		u.data = u.data[:from]
+	} else {
+		record.value = u.since(from)
+		u.spans, u.rows = append(u.spans, record), u.rows+1
+	}
 	e.tombstone(record)
-	return record.value
+	return record.value, nil
 }
 
 func (e *emitter) routeDelete(enc *encoder, before *remains, value extent) error {
@@ -200,7 +213,9 @@ func (e *emitter) retire(p *plan, old *state.Table) error {
 					if err != nil {
 						return err
 					}
-					e.writeDelete(span{to: enc.to, partition: d.Partition}, old.KeyID, d.Key, before)
+					if _, err := e.writeDelete(enc, d.Partition, old.KeyID, d.Key, before); err != nil {
+						return err
+					}
 				}
 				return nil
 			})

@@ -26,16 +26,17 @@ func SkippedTopic(pipeline string) string { return pipeline + ".skipped" }
 
 // tooLarge blocks on a row that its topic cannot take or, once an operator has
 // skipped it, writes a dead letter that names it. The row is known by its
-// content, which is the same on every attempt and on every replica.
-func (e *emitter) tooLarge(enc *encoder, b *source.Batch, key extent, images []byte, size int) error {
-	name := fmt.Sprintf("a row of %s", b.Table.ID)
+// content, which is the same on every attempt and on every replica. at is nil for
+// a row that did not come from the log.
+func (e *emitter) tooLarge(enc *encoder, at *source.Origin, key extent, images []byte, size int) error {
+	name := fmt.Sprintf("a row of %s", enc.table.ID)
 	var framed []byte
-	if enc.key != nil {
+	if key != (extent{}) {
 		framed = slices.Clone(e.unit.bytes(key))
-		name = fmt.Sprintf("the row of %s with key %.200s", b.Table.ID, e.keyJSON(e.live, framed))
+		name = fmt.Sprintf("the row of %s with key %.200s", enc.table.ID, e.keyJSON(e.live, framed))
 	}
-	if b.Op != source.Snapshot {
-		name += fmt.Sprintf(" at %s:%d", b.Origin.File, b.Origin.Pos)
+	if at != nil {
+		name += fmt.Sprintf(" at %s:%d", at.File, at.Pos)
 	}
 	cause := fmt.Sprintf("%s makes a record of %d bytes, and topic %s takes %d", name, size, enc.to.topic, enc.to.maxRecord)
 	digest := fmt.Sprintf("%s/%.16x", enc.to.topic, sha256.Sum256(images))

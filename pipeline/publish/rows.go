@@ -100,7 +100,11 @@ func (e *emitter) write(enc *encoder, b *source.Batch, ev event) error {
 	record.value = u.since(from)
 
 	if size := len(u.data) - start; size > enc.to.maxRecord {
-		if err := e.tooLarge(enc, b, record.key, u.data[from+schema.FrameSize:imagesEnd], size); err != nil {
+		var at *source.Origin
+		if b.Op != source.Snapshot {
+			at = &b.Origin
+		}
+		if err := e.tooLarge(enc, at, record.key, u.data[from+schema.FrameSize:imagesEnd], size); err != nil {
 			return err
 		}
 		u.data = u.data[:from]
