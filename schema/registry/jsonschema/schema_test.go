@@ -44,6 +44,7 @@ func TestRefusals(t *testing.T) {
 		language.Refuses(t, text, want)
 	}
 	language.Refuses(t, `{`+draft2020+`"$ref":"x","$dynamicRef":"x"}`, "fetches nothing", format.Import{Name: "x", Text: `{"$schema":"urn:none"}`})
+	language.Refuses(t, object(`"a":{"$ref":"n.json"}`, `"$id":"urn:example:root"`), "fetches nothing")
 	language.Refuses(t, `{"$ref":"a/x.json"}`, "more than 16 URLs", format.Import{Name: "a/x.json", Text: `{"$ref":"a/x.json"}`})
 }
 
@@ -51,6 +52,7 @@ func TestReferencesAreFoundByName(t *testing.T) {
 	for _, c := range []struct{ id, name string }{
 		{"", "n.json"}, {"", "./sub/n.json"}, {"", "../n.json"}, {"", "https://example.com/n"}, {"", "urn:example:n"},
 		{`"$id":"https://example.com/a/root.json",`, "n.json"}, {`"$id":"https://example.com/a/root.json",`, "../b/n.json"},
+		{`"$id":"urn:example:root",`, "n.json"}, {`"$id":"urn:example:root",`, "urn:example:n"},
 	} {
 		text := fmt.Sprintf(`{%s"properties":{"a":{"$ref":"%s#/definitions/n"}}}`, c.id, c.name)
 		with := func(n string) format.Schema {
