@@ -42,13 +42,27 @@ func contentOf(n *node) content {
 	return c
 }
 
-// covering returns the subschemas that a property has to satisfy.
-func (c *checker) covering(object content, name string) (covers []*node) {
+// guesses returns "", and each pattern that cannot be run and so may match any name.
+func guesses(objects ...content) []string {
+	texts := []string{""}
+	for _, object := range objects {
+		for _, p := range object.ordered {
+			if p.program == nil {
+				texts = append(texts, p.text)
+			}
+		}
+	}
+	slices.Sort(texts)
+	return slices.Compact(texts)
+}
+
+// covering returns the subschemas that a property has to satisfy, if the guessed pattern matches it.
+func (c *checker) covering(object content, name, guess string) (covers []*node) {
 	if n := object.named[name]; n != nil {
 		covers = append(covers, n)
 	}
 	for _, p := range object.ordered {
-		if c.Spend(1+p.size*(1+len(name)/32)/4) && p.MatchString(name) {
+		if c.Spend(1+p.size*(1+len(name)/32)/4) && (p.text == guess || p.MatchString(name)) {
 			covers = append(covers, p.schema)
 		}
 	}
@@ -61,13 +75,18 @@ func (c *checker) covering(object content, name string) (covers []*node) {
 func (c *checker) object(r, w *node) format.Problems {
 	found := counts("Properties", r.MinProperties, w.MinProperties, r.MaxProperties, w.MaxProperties)
 	read, written := contentOf(r), contentOf(w)
-	for _, name := range keysOfBoth(c, read.named, written.named) {
-		if !c.Spend(1) {
-			return nil
+	for _, guess := range guesses(read, written) {
+		for _, name := range keysOfBoth(c, read.named, written.named) {
+			if !c.Spend(1) {
+				return nil
+			}
+			writers := c.covering(written, name, guess)
+			for _, reader := range c.covering(read, name, guess) {
+				found.Add(name, c.member("property", reader, writers...))
+			}
 		}
-		writers := c.covering(written, name)
-		for _, reader := range c.covering(read, name) {
-			found.Add(name, c.member("property", reader, writers...))
+		if found != nil || !c.Spend(1) {
+			break
 		}
 	}
 	for _, text := range keysOfBoth(c, read.patterns, written.patterns) {

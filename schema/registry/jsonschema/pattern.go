@@ -22,7 +22,7 @@ var malformed = []syntax.ErrorCode{syntax.ErrMissingParen, syntax.ErrUnexpectedP
 
 // pattern is a regular expression. Most are only compared as text, so each is
 // compiled when it is first run. One that is too costly, or that needs
-// backtracking, is legal and matches nothing.
+// backtracking, is legal and has no program.
 type pattern struct {
 	text    string
 	program func() (*regexp.Regexp, error)

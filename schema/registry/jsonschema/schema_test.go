@@ -178,3 +178,12 @@ func BenchmarkCostliest(b *testing.B) {
 		})
 	}
 }
+
+func TestPatternThatIsNotRunMayMatchAnyProperty(t *testing.T) {
+	for _, pattern := range []string{`^(?!b)a`, `(?i)^[a-\\x{1E900}]`, "a|" + strings.Repeat("b", 1000)} {
+		patterned := language.Parse(t, `{"properties":{"a":{}},"patternProperties":{"`+pattern+`":`+integer+`},"additionalProperties":false}`)
+		named := language.Parse(t, `{"properties":{"a":`+str+`},"additionalProperties":false}`)
+		formattest.Verdict(t, pattern, patterned.Reads(named), "at 'a'")
+		formattest.Verdict(t, pattern, patterned.Reads(patterned), "")
+	}
+}
