@@ -12,8 +12,8 @@ import (
 // The soft limit covers what the Go runtime maps. The program's own pages add
 // some 35 MB to the resident size.
 const (
-	baseBudget = 90 << 20
-	sinkBudget = 100 << 20
+	baseBudget = 80 << 20
+	sinkBudget = 110 << 20
 )
 
 // memory keeps the runtime's soft limit at the budget, or as far above the live
