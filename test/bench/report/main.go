@@ -24,27 +24,26 @@ func main() {
 	}
 }
 
-// report makes the tables of each file's suite, from the results of all the files.
+// report makes the tables of each file's suite from that file alone, so that
+// every ratio is from one run.
 func report(paths []string, docs string) error {
-	var tables []table
-	var output []byte
 	for _, path := range paths {
-		suite := suites[strings.TrimSuffix(filepath.Base(path), ".txt")]
-		if suite == nil {
+		tables := suites[strings.TrimSuffix(filepath.Base(path), ".txt")]
+		if tables == nil {
 			return fmt.Errorf("%s is not named after a suite", path)
 		}
-		text, err := os.ReadFile(path)
+		output, err := os.ReadFile(path)
 		if err != nil {
 			return err
 		}
-		tables, output = append(tables, suite...), append(output, text...)
-	}
-	r := parse(string(output))
-	if docs != "" {
-		return rewrite(docs, tables, r)
-	}
-	for _, t := range tables {
-		fmt.Print("\n", t.render(r))
+		r := parse(string(output))
+		if docs == "" {
+			for _, t := range tables {
+				fmt.Print("\n", t.render(r))
+			}
+		} else if err := rewrite(docs, tables, r); err != nil {
+			return err
+		}
 	}
 	return nil
 }
