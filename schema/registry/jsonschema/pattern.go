@@ -7,7 +7,9 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
+	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 const (
@@ -72,14 +74,17 @@ func lazily(text string) *pattern {
 	return &pattern{text: text, program: sync.OnceValues(func() (*regexp.Regexp, error) { return regexp.Compile(text) })}
 }
 
-var (
-	foldFlag  = regexp.MustCompile(`\(\?[a-zA-Z]*i`)
-	wideRange = regexp.MustCompile(`-(\\x\{|[^\x00-\x{52F}])`)
-)
-
 // wideFold reports whether a pattern may ignore case over a wide range of
 // characters, which Go's parser would go through one by one.
-func wideFold(text string) bool { return foldFlag.MatchString(text) && wideRange.MatchString(text) }
+func wideFold(text string) bool {
+	const lastCyrillic = 0x52F
+	folds := func(group string) bool { return strings.HasPrefix(strings.TrimLeft(group, "msU"), "i") }
+	wide := func(rangeEnd string) bool {
+		last, _ := utf8.DecodeRuneInString(rangeEnd)
+		return rangeEnd != "" && last > lastCyrillic || strings.HasPrefix(rangeEnd, `\x{`)
+	}
+	return slices.ContainsFunc(strings.Split(text, "(?")[1:], folds) && slices.ContainsFunc(strings.Split(text, "-")[1:], wide)
+}
 
 func instructions(re *syntax.Regexp) int {
 	n := 1 + len(re.Rune)
