@@ -119,17 +119,14 @@ func (e *emitter) writeDelete(enc *encoder, partition, keyID int32, key []byte, 
 	from := len(u.data)
 	u.data = append(append(append(schema.AppendFrame(u.data, before.plan.ID), 2), before.row...), 0)
 	u.data = appendVerbatimMap(e.appendSource(u.data, 0, source.Delete), before.verbatim)
-	if size := len(u.data) - start; size > enc.to.maxRecord {
-		if err := e.tooLarge(enc, nil, record.key, before.row, size); err != nil {
-			return extent{}, err
-		}
-		u.data = u.data[:from]
-	} else {
-		record.value = u.since(from)
-		u.spans, u.rows = append(u.spans, record), u.rows+1
+	record.value = u.since(from)
+	if kept, err := e.keep(enc, nil, record, before.row); err != nil {
+		return extent{}, err
+	} else if kept {
+		value = record.value
 	}
 	e.tombstone(record)
-	return record.value, nil
+	return value, nil
 }
 
 func (e *emitter) routeDelete(enc *encoder, before *remains, value extent) error {

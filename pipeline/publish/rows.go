@@ -99,17 +99,13 @@ func (e *emitter) write(enc *encoder, b *source.Batch, ev event) error {
 	u.data = enc.appendVerbatim(u.data, b, ev)
 	record.value = u.since(from)
 
-	if size := len(u.data) - start; size > enc.to.maxRecord {
-		var at *source.Origin
-		if b.Op != source.Snapshot {
-			at = &b.Origin
-		}
-		if err := e.tooLarge(enc, at, record.key, u.data[from+schema.FrameSize:imagesEnd], size); err != nil {
-			return err
-		}
-		u.data = u.data[:from]
-	} else {
-		u.spans, u.rows = append(u.spans, record), u.rows+1
+	var at *source.Origin
+	if b.Op != source.Snapshot {
+		at = &b.Origin
+	}
+	if kept, err := e.keep(enc, at, record, u.data[from+schema.FrameSize:imagesEnd]); err != nil {
+		return err
+	} else if kept {
 		for i := range enc.streams {
 			if err := e.route(&enc.streams[i], b, ev, record.value); err != nil {
 				return err
@@ -120,6 +116,21 @@ func (e *emitter) write(enc *encoder, b *source.Batch, ev event) error {
 		e.tombstone(record)
 	}
 	return nil
+}
+
+// keep adds the record that ends the unit's data, unless it is too large and has
+// been skipped. Its key stays in the data either way.
+func (e *emitter) keep(enc *encoder, at *source.Origin, record span, images []byte) (kept bool, err error) {
+	u := e.unit
+	size := len(u.bytes(record.key)) + len(u.bytes(record.value))
+	if size <= enc.to.maxRecord {
+		u.spans, u.rows = append(u.spans, record), u.rows+1
+		return true, nil
+	}
+	if err = e.tooLarge(enc, at, record.key, images, size); err == nil {
+		u.data = u.data[:record.value.from]
+	}
+	return false, err
 }
 
 // tombstone follows a delete, so that compaction can forget the key.
