@@ -75,8 +75,9 @@ func (c *checker) covering(object content, name, guess string) (covers []*node) 
 func (c *checker) object(r, w *node) format.Problems {
 	found := counts("Properties", r.MinProperties, w.MinProperties, r.MaxProperties, w.MaxProperties)
 	read, written := contentOf(r), contentOf(w)
+	names := keysOfBoth(c, read.named, written.named)
 	for _, guess := range guesses(read, written) {
-		for _, name := range keysOfBoth(c, read.named, written.named) {
+		for _, name := range names {
 			if !c.Spend(1) {
 				return nil
 			}
