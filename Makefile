@@ -37,8 +37,10 @@ demo: build
 	go build -o bin/ ./cmd/rowcast-demo
 	@bin/rowcast-demo
 
+# The linter's cache is keyed by content but holds absolute paths, so each
+# checkout needs its own: another's findings would miss their exclusions.
 lint:
-	$(WITH_CONDA) golangci-lint=2.12.2 run
+	GOLANGCI_LINT_CACHE='$(CURDIR)/bin/lint-cache' $(WITH_CONDA) golangci-lint=2.12.2 run
 
 test: lint test-unit test-e2e
 
