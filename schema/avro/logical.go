@@ -50,8 +50,8 @@ func AppendDecimal(dst, raw []byte, scale int) []byte {
 	return dst
 }
 
-// fitsPrecision reports whether a decimal has at most that many digits.
-func fitsPrecision(raw []byte, precision int) bool {
+// FitsPrecision reports whether a decimal has at most that many digits.
+func FitsPrecision(raw []byte, precision int) bool {
 	var room [80]byte
 	return len(raw) <= maxPrecision && len(bytes.TrimPrefix(AppendDecimal(room[:0], raw, 0), []byte("-"))) <= precision
 }

@@ -185,7 +185,7 @@ func (s *Resolution) convertScalar(dst []byte, r *Reader) []byte {
 	case from.Kind != to.Kind && to.Kind == Float:
 		return appendSingle(dst, float32(r.Long()))
 	case from.Precision > to.Precision:
-		if peek := *r; !fitsPrecision(peek.Raw(from), to.Precision) {
+		if peek := *r; !FitsPrecision(peek.Raw(from), to.Precision) {
 			r.fail(fmt.Errorf("a value has too many digits for %s", to.describe()))
 		}
 	}

@@ -1,7 +1,6 @@
 package s3
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -207,7 +206,7 @@ func (c *column) check(r *avro.Reader) error {
 			return errNotUTF8
 		}
 	case c.kind == kindDecimal || c.kind == kindDecimalText:
-		if raw := r.Raw(t); len(raw) > c.shortDecimal && !fitsPrecision(raw, t.Precision) {
+		if raw := r.Raw(t); len(raw) > c.shortDecimal && !avro.FitsPrecision(raw, t.Precision) {
 			return errPrecision
 		}
 	case c.kind == kindJSON:
@@ -239,9 +238,4 @@ func (c *column) checkChildren(r *avro.Reader, t *avro.Type) error {
 		}
 	}
 	return nil
-}
-
-func fitsPrecision(raw []byte, precision int) bool {
-	var room [80]byte
-	return len(raw) <= max(precision, 32) && len(bytes.TrimPrefix(avro.AppendDecimal(room[:0], raw, 0), []byte("-"))) <= precision
 }

@@ -51,6 +51,7 @@ func TestEveryTypeIsExact(t *testing.T) {
 		{"int", of(schema.WireInt), row{-1 << 31}, "-2147483648"},
 		{"bigint", of(schema.WireLong), row{0}, "0"},
 		{"decimal", decimal(9, 2), row{"\xff"}, "-0.01"},
+		{"decimal", decimal(9, 2), row{strings.Repeat("\xff", 40) + "\xfe"}, "-0.02"},
 		{"decimal", decimal(18, 0), row{"\x0d\xe0\xb6\xb3\xa7\x63\xff\xff"}, "999999999999999999"},
 		{"bigint", decimal(20, 0), row{"\x00" + strings.Repeat("\xff", 8)}, "18446744073709551615"},
 		{"decimal", decimal(38, 30), row{"\x80"}, "-0.000000000000000000000000000128"},
