@@ -13,6 +13,7 @@ import (
 	"github.com/rowcast/rowcast/source/mysql/binlog"
 	"github.com/rowcast/rowcast/source/mysql/catalog"
 	"github.com/rowcast/rowcast/source/mysql/link"
+	"github.com/rowcast/rowcast/source/mysql/snapshot"
 	"github.com/rowcast/rowcast/source/mysql/value"
 )
 
@@ -146,12 +147,12 @@ func (c *check) reading(ctx context.Context, tables []*schema.Table) {
 		if err != nil {
 			failures = append(failures, api.Failed(t.ID.String(), c.server.Needs(err, "SELECT", link.Name(t.ID)), ""))
 		}
-		if db := value.Quote(t.ID.DB); !lockable[db] && t.NaturalKey() == nil && (!c.server.MariaDB || t.Engine != "") {
+		if db := value.Quote(t.ID.DB); !lockable[db] && snapshot.NeedsLock(c.server, t) {
 			// The server checks the grant before it looks for the table.
 			lockable[db] = true
 			if err := c.conn.Exec(ctx, "LOCK TABLES "+db+".`rowcast: no such table` READ"); link.Code(err) == mysql.ER_DBACCESS_DENIED_ERROR {
 				f := api.Failed(t.ID.String(), c.server.Needs(err, "LOCK TABLES", db+".*"), "")
-				f.Message += ", which the load of a table without a key needs"
+				f.Message += ", which the load of a table without a key of whole columns needs"
 				failures = append(failures, f)
 			}
 		}

@@ -9,8 +9,23 @@ import (
 	"github.com/rowcast/rowcast/source/mysql/value"
 )
 
-// keysAtOnce keeps a list of keys within what the optimiser turns into lookups.
-const keysAtOnce = 1000
+// A list of keys is kept within what the optimiser turns into lookups, and what
+// the server takes as one statement.
+const (
+	keysAtOnce     = 1000
+	keyBytesAtOnce = 1 << 20
+)
+
+// firstKeys returns the keys of the next statement: at least one, and up to most.
+func firstKeys(keys [][]byte, most int) [][]byte {
+	size := 0
+	for i, key := range keys {
+		if size += len(key); i == most || i > 0 && size > keyBytesAtOnce {
+			return keys[:i]
+		}
+	}
+	return keys
+}
 
 // readKeys reads the rows of the request's keys. It is not resumed part of the
 // way, since reading a key twice does no harm.
@@ -18,7 +33,7 @@ func (j *job) readKeys(ctx context.Context) error {
 	total := int64(len(j.Keys))
 	e := &effort{rows: min(keysAtOnce, j.chunkRows)}
 	for done := false; !done; {
-		asked := j.Keys[:min(e.rows, len(j.Keys))]
+		asked := firstKeys(j.Keys, e.rows)
 		err := j.fetch(ctx, e, func(s *session, t Table, c *chunk) error {
 			cut, err := j.selectKeys(ctx, s, t, c, asked)
 			if cut && len(asked) > 1 {

@@ -20,8 +20,8 @@ const (
 // standBack follows a pass that gave way, and returns errVoid when the next may begin.
 func (j *job) standBack(ctx context.Context, most time.Duration) error {
 	j.pause = min(max(2*j.pause, leastPause), most)
-	j.warnOfLocks(fmt.Sprintf("%s has no key to be read by, and its read is giving way to open transactions or DDL; "+
-		"let those end, or give the table a primary key", j.Table))
+	j.warnOfLocks(fmt.Sprintf("%s has no key to be read in chunks by, and its read is giving way to open transactions or DDL; "+
+		"let those end, or give the table a primary key of whole columns", j.Table))
 	if err := link.Sleep(ctx, j.pause); err != nil {
 		return err
 	}

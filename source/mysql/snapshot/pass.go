@@ -10,52 +10,11 @@ import (
 	"github.com/rowcast/rowcast/internal/fault"
 	"github.com/rowcast/rowcast/source"
 	"github.com/rowcast/rowcast/source/mysql/link"
-	"github.com/rowcast/rowcast/source/mysql/spill"
 	"github.com/rowcast/rowcast/source/mysql/value"
 )
 
-// pass reads a table that has no index to page by, in one statement on a
-// consistent snapshot. Other tables stream on meanwhile, and this one's changes
-// wait on disk. A crash loses them, and then the next pass holds their effect.
-type pass struct {
-	held spill.Queue[heldBatch]
-}
-
-type heldBatch struct {
-	Batch source.Batch
-	End   link.Point
-}
-
-func (p *pass) hold(b *source.Batch, end link.Point) error {
-	held := heldBatch{*b, end}
-	held.Batch.Table = nil
-	return p.held.Add(&held)
-}
-
-// release emits the changes that a pass held back: all, or those up to a place.
-func (r *Reader) release(w *window, through *link.Point) error {
-	queue := w.pass.held
-	defer queue.Close()
-	w.pass.held = spill.Queue[heldBatch]{}
-	for queue.Len() > 0 {
-		var held heldBatch
-		if err := queue.Take(&held); err != nil {
-			return err
-		}
-		held.Batch.Table = w.table.Table
-		var err error
-		if through != nil && through.Before(held.End) {
-			err = w.pass.hold(&held.Batch, held.End)
-		} else if err = r.out.Rows(&held.Batch); err == nil {
-			err = r.stream.Commit(source.Within)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
+// readPass reads a table that has no index to page by, in one statement on a
+// consistent snapshot. Other tables stream on meanwhile.
 func (j *job) readPass(ctx context.Context) error {
 	var failure error
 	most := mostPause
@@ -103,8 +62,10 @@ type passing struct {
 	lock *link.Conn
 	// starved is set when MySQL's writers left no gap for that lock.
 	starved bool
-	// at is the place in the binlog that the snapshot matches.
+	// at is the place in the binlog that the snapshot matches. If rough is set, that
+	// is only known to lie between the window's opening and at.
 	at       link.Point
+	rough    bool
 	estimate int64
 	begun    bool
 	since    time.Time
@@ -128,6 +89,9 @@ func (p *passing) run(ctx context.Context) (err error) {
 	p.warnOfLocks("")
 	reading, stop := p.untilDDLWaits(ctx)
 	defer stop()
+	if err := p.checkRough(reading); err != nil {
+		return err
+	}
 	err = p.session.Select(reading, "SELECT "+q.Columns()+" FROM "+link.Name(t.ID)+where(p.filter()), func(row []byte) error {
 		p.unlock()
 		if err := q.Append(&c.batch, row); err != nil {
@@ -151,8 +115,8 @@ func (p *passing) run(ctx context.Context) (err error) {
 	return p.deliver(ctx, true)
 }
 
-// announce records that changes are being held back. A table with a configured
-// key has no Truncate to make up for those that a crash loses.
+// announce records that changes may be held back. A table with a key has no
+// Truncate to make up for those that a crash loses.
 func (p *passing) announce(ctx context.Context) error {
 	if p.Into != nil || p.window.table.Key == nil {
 		return nil
@@ -174,7 +138,8 @@ func (p *passing) progress(rows int, done bool) source.Progress {
 }
 
 // takeSnapshot opens a snapshot, and learns its place in the binlog. MariaDB
-// tells it. On MySQL it is the end of the binlog while the table has no writer.
+// tells it. On MySQL it is the end of the binlog while the table has no writer, or
+// roughly that without a lock.
 func (p *passing) takeSnapshot(ctx context.Context) error {
 	s, name := p.session, link.Name(p.Table)
 	engine, err := s.Value(ctx, "SELECT ENGINE FROM information_schema.TABLES WHERE "+link.About(p.Table))
@@ -182,10 +147,10 @@ func (p *passing) takeSnapshot(ctx context.Context) error {
 		return err
 	}
 	versioned := engine == "InnoDB"
-	if p.server.MariaDB && versioned {
-		err = p.see(ctx, s, p.window.low)
-	} else {
+	if passLocks(p.server, versioned, p.window.table.Key != nil) {
 		err = p.lockTable(ctx)
+	} else {
+		err = p.see(ctx, s, p.window.low)
 	}
 	for _, statement := range []string{
 		"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
@@ -200,7 +165,11 @@ func (p *passing) takeSnapshot(ctx context.Context) error {
 		return err
 	}
 	if p.lock == nil {
-		p.at, err = link.SnapshotPoint(ctx, s.Conn)
+		if p.rough = !p.server.MariaDB; p.rough {
+			p.at, err = p.highMark(ctx, s)
+		} else {
+			p.at, err = link.SnapshotPoint(ctx, s.Conn)
+		}
 		return err
 	}
 	status, err := p.server.LogStatus(ctx, p.lock)
@@ -208,6 +177,22 @@ func (p *passing) takeSnapshot(ctx context.Context) error {
 		p.unlock()
 	}
 	return err
+}
+
+// checkRough voids a pass that has held back changes of which it cannot tell
+// whether its snapshot has them.
+func (p *passing) checkRough(ctx context.Context) error {
+	if !p.rough || p.Into != nil {
+		return nil
+	}
+	var refusal error
+	err := p.stream.At(ctx, p.at, func() error {
+		if p.window.pass.held.Len() > 0 {
+			refusal = errVoid
+		}
+		return nil
+	})
+	return cmp.Or(err, refusal)
 }
 
 func (p *passing) lockTable(ctx context.Context) (err error) {
@@ -270,6 +255,7 @@ func (p *passing) emitChunk(last bool) error {
 			}
 		}
 	}
+	p.dropOvertaken(w, c)
 	if err := p.emit(c); err != nil {
 		return err
 	}

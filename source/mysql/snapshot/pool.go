@@ -70,8 +70,7 @@ func (p *pool) take(ctx context.Context) (*session, error) {
 	for _, setup := range []string{
 		value.Session,
 		"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY",
-		// Sorting would look at only the first 1,024 bytes of a key.
-		"SET innodb_lock_wait_timeout = 1, lock_wait_timeout = 1, max_sort_length = 16384, sql_big_selects = 1" +
+		"SET innodb_lock_wait_timeout = 1, lock_wait_timeout = 1, sql_big_selects = 1" +
 			" /*!50708 , max_execution_time = 0 */ /*M!100101 , max_statement_time = 0 */",
 	} {
 		if err := conn.Exec(ctx, setup); err != nil {

@@ -132,15 +132,6 @@ func (j *job) run(ctx context.Context) error {
 	return j.readPass(ctx)
 }
 
-// pagingKey returns the columns of the index by which a table is read in chunks.
-func pagingKey(t Table) []int {
-	key := t.NaturalKey()
-	if t.Key == nil || t.Omit != nil && slices.ContainsFunc(key, func(i int) bool { return t.Omit[i] }) {
-		return nil
-	}
-	return key
-}
-
 // onTable runs f as a step, on the table as it is then. f may return ErrNotYet.
 func (j *job) onTable(ctx context.Context, f func(Table) error) error {
 	for {

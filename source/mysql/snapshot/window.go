@@ -78,7 +78,7 @@ func (r *Reader) Rows(b *source.Batch, end link.Point) error {
 		if w.table.Table != b.Table || w.void {
 			continue
 		}
-		if w.pass != nil {
+		if w.pass != nil && !r.overtake(w, b) {
 			deferring = w.pass
 		} else if w.merging {
 			r.note(w, b)

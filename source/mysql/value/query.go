@@ -11,9 +11,14 @@ import (
 
 // Session prepares a connection for a Query. Text comes in its column's own
 // character set and times in UTC; CHAR is not padded, impossible dates can be
-// compared, and a sort sees the whole of a long key.
+// compared, and a sort sees all the weights of any text that an index can hold.
+//
+// The server sorts where it will not walk the index, as for PRIMARY KEY (a DESC, b).
+// Its buffer must hold 15 keys and, on MySQL, a whole row; MySQL allocates only as
+// much of it as it uses.
 const Session = "SET NAMES utf8mb4, character_set_results = NULL, time_zone = '+00:00', " +
-	"sql_mode = 'ALLOW_INVALID_DATES', sql_auto_is_null = 0, max_sort_length = 16384"
+	"sql_mode = 'ALLOW_INVALID_DATES', sql_auto_is_null = 0, max_sort_length = 131072, " +
+	"sort_buffer_size = /*!80012 16 * */ 4194304"
 
 // Quote returns a name as an SQL identifier.
 func Quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
