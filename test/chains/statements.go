@@ -162,9 +162,6 @@ func (c *Chain) clause() string {
 		return "CHANGE" + column + c.ifExists() + " " + c.quote(old.Name) + " " + c.pick(c.quote(c.newColumnName()), c.columnName()) + " " + related + place
 	case 14:
 		a, b := c.columnName(), c.columnName()
-		if c.MariaDB && len(c.Table.ForeignKeys) > 0 {
-			b = a // a swap would move its foreign keys to the wrong columns
-		}
 		return c.pick("RENAME COLUMN"+c.ifExists()+" "+a+" TO "+c.quote(c.newColumnName()),
 			"RENAME COLUMN "+a+" TO "+b+", RENAME COLUMN "+b+" TO "+a,
 			"DROP "+a+", ADD "+a+" "+related)

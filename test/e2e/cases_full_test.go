@@ -32,6 +32,7 @@ func TestOtherServers(t *testing.T) {
 				})
 			}
 			if version == servers.MariaDB {
+				t.Run("foreign keys", func(t *testing.T) { foreignKeysWithoutAnIndex(t, o) })
 				if err := o.MySQL.Exec(t.Context(), "SET GLOBAL log_bin_compress = ON, GLOBAL log_bin_compress_min_len = 10"); err != nil {
 					t.Fatal(err)
 				}
@@ -39,6 +40,27 @@ func TestOtherServers(t *testing.T) {
 			t.Run("chunks", func(t *testing.T) { runCases(t, o, caseRun{chunkRows: 2}) })
 			t.Run("kills", func(t *testing.T) { loadThroughKills(t, newShop(t, o, accounts(2000))) })
 			t.Run("xa", func(t *testing.T) { xaAcrossRestart(t, o) })
+			t.Run("keys", func(t *testing.T) { awkwardKeysLoseNoRow(t, o) })
 		})
 	}
+}
+
+// MariaDB moves such a key to another column when names are traded, and it
+// cascades there once it has an index again.
+func foreignKeysWithoutAnIndex(t *testing.T, o rig.Options) {
+	const child = " (id INT PRIMARY KEY, a INT, b INT, KEY k (a), FOREIGN KEY (a) REFERENCES parents (id) ON DELETE CASCADE);"
+	s := newShop(t, o, `CREATE TABLE parents (id INT PRIMARY KEY); CREATE TABLE swapped`+child+` CREATE TABLE shifted`+child+`
+		INSERT INTO parents VALUES (1), (2);
+		INSERT INTO swapped VALUES (1, 1, 2), (2, 2, 1);
+		INSERT INTO shifted SELECT * FROM swapped`)
+	s.load()
+	s.converges(`SET foreign_key_checks = 0;
+		ALTER TABLE swapped DROP KEY k;
+		ALTER TABLE swapped RENAME COLUMN a TO b, RENAME COLUMN b TO a;
+		ALTER TABLE swapped ADD KEY (a);
+		ALTER TABLE shifted DROP KEY k;
+		ALTER TABLE shifted RENAME COLUMN a TO b, RENAME COLUMN b TO c;
+		ALTER TABLE shifted ADD KEY (c)`)
+	s.converges("DELETE FROM parents WHERE id = 1")
+	equal(t, "the children that are left", s.db.Value("SELECT GROUP_CONCAT(id) FROM (SELECT id FROM swapped UNION ALL SELECT id FROM shifted) c"), "1,1")
 }

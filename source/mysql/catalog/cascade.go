@@ -22,7 +22,7 @@ func (c *Catalog) References(parent schema.TableID) []Reference { return c.child
 func (c *Catalog) Beyond(first Reference, deleted bool) []schema.TableID {
 	type step struct {
 		child   schema.TableID
-		key     string
+		columns string
 		deleted bool
 	}
 	reached, seen := map[schema.TableID]bool{}, map[step]bool{}
@@ -30,7 +30,8 @@ func (c *Catalog) Beyond(first Reference, deleted bool) []schema.TableID {
 	follow = func(from Reference, deleted bool) {
 		for _, next := range c.children[from.Child] {
 			// A delete may delete the child's row or set its columns to NULL.
-			for _, s := range []step{{next.Child, next.Name, true}, {next.Child, next.Name, false}} {
+			columns := strings.Join(next.Columns, "\x00")
+			for _, s := range []step{{next.Child, columns, true}, {next.Child, columns, false}} {
 				acts := s.deleted && deleted && next.OnDelete || !s.deleted && next.OnUpdate && Overlap(from.Columns, next.ParentColumns)
 				if acts && !seen[s] {
 					seen[s], reached[next.Child] = true, true

@@ -31,11 +31,14 @@ func (a *alteration) buildForeignKeys() error {
 		if a.dropping(aForeignKey, k.Name) {
 			continue
 		}
-		k.Columns = a.follow(k.Columns)
 		if k.Parent == a.old.ID {
 			k.ParentColumns = a.follow(k.ParentColumns)
 		}
-		keys = append(keys, k)
+		for _, k.Columns = range a.placesOf(k) {
+			if !slices.ContainsFunc(keys, func(x schema.ForeignKey) bool { return x.Name == k.Name && slices.Equal(x.Columns, k.Columns) }) {
+				keys = append(keys, k)
+			}
+		}
 	}
 	for _, clause := range a.keys {
 		if clause.foreign == nil {
@@ -46,12 +49,7 @@ func (a *alteration) buildForeignKeys() error {
 			last++
 			k.Name = prefix + strconv.Itoa(last)
 		}
-		k.Columns = slices.Clone(k.Columns)
-		for i, name := range k.Columns {
-			if at := a.position(name); at >= 0 {
-				k.Columns[i] = a.slots[at].Name
-			}
-		}
+		k.Columns = a.spelt(k.Columns)
 		keys = append(keys, k)
 	}
 	// Without foreign_key_checks, MariaDB lets a key outlive its columns.
@@ -59,6 +57,44 @@ func (a *alteration) buildForeignKeys() error {
 		return slices.ContainsFunc(k.Columns, func(name string) bool { return a.position(name) < 0 })
 	}))
 	return nil
+}
+
+// placesOf returns the lists of columns that an old foreign key may be on now.
+//
+// MariaDB lets a key outlive its index, and then loses track of renames. Its cache
+// applies them to the names one after another, its dictionary may ignore them, and
+// either may be what acts once there is an index again. So the key is kept on each.
+func (a *alteration) placesOf(k schema.ForeignKey) [][]string {
+	followed := a.follow(k.Columns)
+	if !a.session.MariaDB || leadsAnIndex(a.old, k.Columns) && leadsAnIndex(a.table, followed) {
+		return [][]string{followed}
+	}
+	cached := slices.Clone(k.Columns)
+	for _, old := range a.old.Columns {
+		for i, name := range cached {
+			if strings.EqualFold(name, old.Name) {
+				cached[i] = a.follow([]string{name})[0]
+			}
+		}
+	}
+	return [][]string{followed, a.spelt(cached), a.spelt(k.Columns)}
+}
+
+func leadsAnIndex(t *schema.Table, columns []string) bool {
+	return slices.ContainsFunc(t.Indexes, func(x schema.Index) bool {
+		return len(x.Columns) >= len(columns) && slices.Equal(x.Columns[:len(columns)], columns)
+	})
+}
+
+// spelt returns the names of new columns in the case that the table has them in.
+func (a *alteration) spelt(names []string) []string {
+	names = slices.Clone(names)
+	for i, name := range names {
+		if at := a.position(name); at >= 0 {
+			names[i] = a.slots[at].Name
+		}
+	}
+	return names
 }
 
 // markImplicit guesses which index the server made for a foreign key, since SHOW
@@ -85,7 +121,7 @@ func (a *alteration) follow(names []string) []string {
 }
 
 func sortForeignKeys(keys []schema.ForeignKey) []schema.ForeignKey {
-	slices.SortFunc(keys, func(x, y schema.ForeignKey) int { return strings.Compare(x.Name, y.Name) })
+	slices.SortStableFunc(keys, func(x, y schema.ForeignKey) int { return strings.Compare(x.Name, y.Name) })
 	return keys
 }
 
