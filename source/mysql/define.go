@@ -87,6 +87,9 @@ func (s *stream) statement(e *binlog.Event) error {
 		return nil
 	case ddl.XACommit, ddl.XARollback:
 		return s.decide(statement)
+	case ddl.Optimize, ddl.Repair:
+		s.maintain(statement)
+		return nil
 	case ddl.Write:
 		return s.write(statement)
 	default:
@@ -102,6 +105,15 @@ func (s *stream) statement(e *binlog.Event) error {
 		*t.seen.of(statements)++
 	}
 	return s.refresh()
+}
+
+// maintain reports the tables whose rows an OPTIMIZE or a REPAIR may have changed.
+func (s *stream) maintain(statement *ddl.Statement) {
+	for _, id := range statement.Tables {
+		if t, defined := s.tables[id]; defined && statement.MayChangeRows(t.Table) {
+			s.suspect(id, source.Hint{})
+		}
+	}
 }
 
 // write refuses a change that was logged as a statement, if it matters. Its

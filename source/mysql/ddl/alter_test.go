@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -134,6 +135,8 @@ func TestCopyingChangesValues(t *testing.T) {
 		{lax, "born DATE, KEY k ((id + 1))", "ADD n INT, RENAME INDEX k TO l", source.SomeRows},
 		{lax, "born DATE, s TEXT, FULLTEXT (s)", "ADD n INT", source.SomeRows},
 		{mysql, "born DATE", "MODIFY id BIGINT", 0},
+		{mysql, "at TIMESTAMP, n INT AS (HOUR(at)) STORED", "ALGORITHM=COPY", source.SomeRows},
+		{mysql, "n INT AS (id + 1) STORED, born DATE", "ALGORITHM=COPY", 0},
 		{mysql, "n SERIAL NULL", "MODIFY n SERIAL", source.AllRows},
 	} {
 		table, err := Parse("CREATE TABLE t (id INT PRIMARY KEY, "+c.columns+")", mysql).Create("latin1")
@@ -142,6 +145,36 @@ func TestCopyingChangesValues(t *testing.T) {
 		}
 		if got, err := Parse("ALTER TABLE t "+c.clauses, c.session).Alter(table, "latin1"); err != nil || got.Effect != c.want {
 			t.Errorf("%s beside %s has the effect %v (%v), want %v", c.clauses, c.columns, got.Effect, err, c.want)
+		}
+	}
+}
+
+func TestMaintenanceChangesRowsOnlyWhereItCan(t *testing.T) {
+	const optimize, repair, fulltext = "OPTIMIZE TABLE u, t", "REPAIR TABLE t QUICK", ", s TEXT, FULLTEXT (s))"
+	for _, c := range []struct {
+		session          Session
+		statement, table string
+		want             bool
+	}{
+		{lax, optimize, "(born DATE" + fulltext, true},
+		{mysql, optimize, "(born DATETIME" + fulltext, true},
+		{mysql, optimize, "(at TIMESTAMP, n INT AS (HOUR(at)) STORED" + fulltext, true},
+		{mysql, optimize, "(at TIMESTAMP" + fulltext, false},
+		{mysql, optimize, "(born DATE)", false},
+		{mysql, optimize, "(born DATE" + fulltext + " ENGINE=MyISAM", false},
+		{withMode(mysql, AllowInvalidDates), optimize, "(born DATE" + fulltext, false},
+		{mariaDB, optimize, "(born DATE" + fulltext, false},
+		{mysql, repair, "(born DATE" + fulltext, false},
+		{mysql, repair, "(n INT) ENGINE=MyISAM", true},
+		{mariaDB, repair, "(n INT) ENGINE=Aria", true},
+	} {
+		table, err := Parse("CREATE TABLE t "+c.table, c.session).Create("latin1")
+		if err != nil {
+			t.Fatal(err)
+		}
+		s := Parse(c.statement, c.session)
+		if got := slices.Contains(s.Tables, table.ID) && s.MayChangeRows(table); got != c.want || s.Err != nil {
+			t.Errorf("%s on %s gives %v (%v)", c.statement, c.table, got, s.Err)
 		}
 	}
 }

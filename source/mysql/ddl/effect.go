@@ -16,7 +16,7 @@ func (a *alteration) rowEffect() source.Effect {
 	if a.ignore || a.table.Engine != a.old.Engine && (!holdsRows(a.table) || !holdsRows(a.old)) {
 		effect |= source.SomeRows
 	}
-	if a.mayZeroDates() {
+	if a.copyChangesValues() {
 		effect |= source.SomeRows
 	}
 	kept := map[*schema.Column]*slot{}
@@ -44,35 +44,6 @@ func (a *alteration) rowEffect() source.Effect {
 		}
 	}
 	return effect
-}
-
-// mayZeroDates reports whether the statement may have turned dates such as
-// 2023-02-30 into zero. Without strict mode, MySQL does that to those which the
-// session's mode forbids whenever it copies a table, whatever else is altered.
-func (a *alteration) mayZeroDates() bool {
-	allowsAll := a.session.has(AllowInvalidDates) && !a.session.has(NoZeroInDate)
-	if a.strict() || allowsAll || a.session.MariaDB || !slices.ContainsFunc(a.slots, func(c *slot) bool {
-		return c.was != nil && (c.Type.Kind == schema.Date || c.Type.Kind == schema.DateTime)
-	}) {
-		return false
-	}
-	return !a.surelyInPlace()
-}
-
-// surelyInPlace reports whether MySQL has no need to copy the table: the statement
-// at most adds plain columns and renames things, in an InnoDB table.
-func (a *alteration) surelyInPlace() bool {
-	computed := func(c columnClause) bool { return c.Generated || c.AutoIncrement || c.value.kind == expression }
-	switch {
-	case a.copies, a.reshapes, a.convert != "", a.old.Engine != "", len(a.keys)+len(a.drops) > 0,
-		slices.ContainsFunc(a.columns, func(c columnClause) bool { return c.old != "" || computed(c) }):
-		return false
-	case a.clauses() == 0:
-		return true
-	}
-	// InnoDB does less in place beside a virtual column or a full-text index.
-	return !a.switchesKeys && !slices.ContainsFunc(a.old.Columns, func(c schema.Column) bool { return c.Generated }) &&
-		!slices.ContainsFunc(a.old.Indexes, func(x schema.Index) bool { return x.Functional || x.Fulltext })
 }
 
 func holdsRows(t *schema.Table) bool {

@@ -48,8 +48,11 @@ func (p *parser) statement(s *Statement) {
 	case p.accept("TRUNCATE"):
 		p.accept("TABLE")
 		p.subject(s, Truncate)
-	case !p.more(), p.accept("RENAME", "USER"), p.at("GRANT", "REVOKE", "SET", "FLUSH", "ANALYZE", "OPTIMIZE",
-		"REPAIR", "INSTALL", "UNINSTALL", "USE"):
+	case p.accept("OPTIMIZE"):
+		p.maintain(s, Optimize)
+	case p.accept("REPAIR"):
+		p.maintain(s, Repair)
+	case !p.more(), p.accept("RENAME", "USER"), p.at("GRANT", "REVOKE", "SET", "FLUSH", "ANALYZE", "INSTALL", "UNINSTALL", "USE"):
 		p.known(s, Irrelevant)
 	default:
 		p.expected("a statement")
@@ -59,6 +62,20 @@ func (p *parser) statement(s *Statement) {
 // subject reads the one table that a statement is about.
 func (p *parser) subject(s *Statement, kind Kind) {
 	s.Tables = []schema.TableID{p.table()}
+	p.known(s, kind)
+}
+
+func (p *parser) tables(s *Statement) {
+	for more := true; more; more = p.accept(",") {
+		s.Tables = append(s.Tables, p.table())
+	}
+}
+
+// maintain reads the tables of an OPTIMIZE or a REPAIR. MariaDB also repairs views.
+func (p *parser) maintain(s *Statement, kind Kind) {
+	if p.acceptAny("TABLE", "TABLES") {
+		p.tables(s)
+	}
 	p.known(s, kind)
 }
 
@@ -143,9 +160,7 @@ func (p *parser) drop(s *Statement) {
 	switch {
 	case p.acceptAny("TABLE", "TABLES"):
 		p.ifExists()
-		for more := true; more; more = p.accept(",") {
-			s.Tables = append(s.Tables, p.table())
-		}
+		p.tables(s)
 		p.lockWait()
 		p.acceptAny("RESTRICT", "CASCADE")
 		p.expectEnd()

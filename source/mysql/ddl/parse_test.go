@@ -101,7 +101,7 @@ var statementCases = []struct {
 	{"GRANT ALL ON *.* TO a", Statement{Kind: Irrelevant}},
 	{"SET PASSWORD FOR a = 'x'", Statement{Kind: Irrelevant}},
 	{"ANALYZE NO_WRITE_TO_BINLOG TABLE t UPDATE HISTOGRAM ON a", Statement{Kind: Irrelevant}},
-	{"OPTIMIZE TABLE t", Statement{Kind: Irrelevant}},
+	{"ANALYZE TABLE t", Statement{Kind: Irrelevant}},
 }
 
 func exported(s *Statement) Statement {

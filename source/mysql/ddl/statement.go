@@ -44,6 +44,8 @@ const (
 	Truncate    // Tables[0]
 	RenameTable // Renames; Tables holds every name in them
 	DropTable   // Tables, Temporary
+	Optimize    // Tables; see MayChangeRows
+	Repair      // Tables; see MayChangeRows
 
 	// Write is a change to rows that was logged as a statement. Tables holds
 	// those that it may write, leaving aside triggers, views and stored functions.
