@@ -60,7 +60,7 @@ func (f *flattener) lines(t *table, rows [][]byte) (_ [][]byte, err error) {
 	f.scratch = f.scratch[:0]
 	for i, row := range rows {
 		start := len(f.scratch)
-		if f.scratch, err = t.appendJSON(f.scratch, row); err != nil {
+		if f.scratch, err = t.appendJSON(f.scratch, row, nil); err != nil {
 			return nil, err
 		}
 		rows[i] = f.scratch[start:]

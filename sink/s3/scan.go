@@ -19,18 +19,18 @@ import (
 const downloadsAhead = 8
 
 // scanner reads what a query engine would: every file in the table's folders,
-// whatever the commits say. Records and files of each format all become JSON
-// lines first, and so agree exactly when their values do.
+// whatever the commits say. Records and files of each format all become
+// jsonRows first, and so agree exactly when their values do.
 type scanner struct {
 	store    *Store
 	topic    *sink.Topic
-	expected *lineMaker
-	parser   *lineParser
+	records  *recordReader
+	expected *rowMaker
 }
 
 // Scanner reads a table's changes back from its files.
 func (s *Store) Scanner(topic *sink.Topic) sink.Scanner {
-	return &scanner{store: s, topic: topic, expected: newLineMaker(), parser: newLineParser(topic.Key)}
+	return &scanner{store: s, topic: topic, records: newRecordReader(), expected: newRowMaker(topic.Key)}
 }
 
 // Expect yields the changes that a record adds to the files.
@@ -38,7 +38,7 @@ func (s *scanner) Expect(r *sink.Record, yield func(sink.Row) error) error {
 	if r.Tombstone() {
 		return nil
 	}
-	return s.expected.lines(r, func(line []byte) error { return s.parser.parse(line, yield) })
+	return s.records.read(r, func(row jsonRow) error { return s.expected.convert(row, yield) })
 }
 
 // Scan yields every change in the folders of the current rows.
@@ -48,9 +48,9 @@ func (s *scanner) Scan(ctx context.Context, yield func(sink.Row) error) error {
 		if err != nil {
 			return err
 		}
-		parser := newLineParser(s.topic.Key)
+		maker := newRowMaker(s.topic.Key)
 		for _, f := range l.live(s.topic.Key) {
-			if err := scanFolder(ctx, b, f, func(line []byte) error { return parser.parse(line, yield) }); err != nil {
+			if err := scanFolder(ctx, b, f, func(row jsonRow) error { return maker.convert(row, yield) }); err != nil {
 				return err
 			}
 		}
@@ -58,12 +58,12 @@ func (s *scanner) Scan(ctx context.Context, yield func(sink.Row) error) error {
 	})
 }
 
-func scanFolder(ctx context.Context, b *bucket, f folder, yield func(line []byte) error) error {
+func scanFolder(ctx context.Context, b *bucket, f folder, yield func(jsonRow) error) error {
 	objects, err := b.list(ctx, f.Name+"/")
 	if err != nil {
 		return err
 	}
-	reader := fileReader{folder: f, maker: newLineMaker(), plans: map[string]*avro.Plan{}}
+	reader := fileReader{folder: f, records: newRecordReader(), plans: map[string]*avro.Plan{}}
 	turn := make(chan struct{}, 1)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(downloadsAhead)
@@ -84,9 +84,9 @@ func scanFolder(ctx context.Context, b *bucket, f folder, yield func(line []byte
 			turn <- struct{}{}
 			defer func() { <-turn }()
 			var stopped error
-			err = reader.read(path.Base(o.key), io.NewSectionReader(file, 0, o.size), func(line []byte) error {
+			err = reader.read(path.Base(o.key), io.NewSectionReader(file, 0, o.size), func(row jsonRow) error {
 				if stopped = ctx.Err(); stopped == nil {
-					stopped = yield(line)
+					stopped = yield(row)
 				}
 				return stopped
 			})
@@ -99,23 +99,44 @@ func scanFolder(ctx context.Context, b *bucket, f folder, yield func(line []byte
 	return group.Wait()
 }
 
-// lineMaker turns a table's records into JSON lines.
-type lineMaker struct {
+// recordReader finds the rows that a table's records add to the files.
+type recordReader struct {
 	flattener flattener
-	tables    map[*avro.Plan]*table
+	versions  map[*avro.Plan]*recordVersion
+	line      []byte
 }
 
-func newLineMaker() *lineMaker { return &lineMaker{tables: map[*avro.Plan]*table{}} }
+// recordVersion is what the records of one schema share.
+type recordVersion struct {
+	table *table
+	row   jsonRow
+}
 
-func (m *lineMaker) lines(r *sink.Record, yield func(line []byte) error) error {
-	if m.tables[r.Plan] == nil {
-		m.tables[r.Plan] = compileTable(r.Plan, false, JSONLines)
-	}
-	lines, err := m.flattener.encode(m.tables[r.Plan], r, false)
-	for _, line := range lines {
-		if err := yield(line); err != nil {
+func newRecordReader() *recordReader { return &recordReader{versions: map[*avro.Plan]*recordVersion{}} }
+
+func (rr *recordReader) read(r *sink.Record, yield func(jsonRow) error) (err error) {
+	v := rr.version(r.Plan)
+	for _, flat := range rr.flattener.flatten(v.table, r, false) {
+		if rr.line, err = v.table.appendJSON(rr.line[:0], flat, v.row.values); err != nil {
+			return err
+		}
+		if err := yield(v.row); err != nil {
 			return err
 		}
 	}
-	return err
+	return nil
+}
+
+func (rr *recordReader) version(plan *avro.Plan) *recordVersion {
+	v := rr.versions[plan]
+	if v == nil {
+		t := compileTable(plan, false, JSONLines)
+		var names []string
+		for _, c := range t.columns {
+			names = append(names, c.name)
+		}
+		v = &recordVersion{t, newJSONRow(names)}
+		rr.versions[plan] = v
+	}
+	return v
 }

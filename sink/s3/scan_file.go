@@ -1,17 +1,14 @@
 package s3
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	hamba "github.com/hamba/avro/v2"
 	"github.com/hamba/avro/v2/ocf"
 	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/snappy"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -19,14 +16,14 @@ import (
 	"github.com/rowcast/rowcast/sink"
 )
 
-// fileReader turns the files of one folder into JSON lines.
+// fileReader yields the rows of one folder's files.
 type fileReader struct {
-	folder folder
-	maker  *lineMaker
-	plans  map[string]*avro.Plan
+	folder  folder
+	records *recordReader
+	plans   map[string]*avro.Plan
 }
 
-func (fr *fileReader) read(name string, file *io.SectionReader, yield func(line []byte) error) error {
+func (fr *fileReader) read(name string, file *io.SectionReader, yield func(jsonRow) error) error {
 	switch fr.folder.Format {
 	case Parquet:
 		return readParquet(file, fr.folder.shape, yield)
@@ -37,30 +34,12 @@ func (fr *fileReader) read(name string, file *io.SectionReader, yield func(line 
 	}
 }
 
-func readLines(name string, file io.Reader, yield func(line []byte) error) (err error) {
-	if strings.HasSuffix(name, ".gz") {
-		if file, err = gzip.NewReader(file); err != nil {
-			return err
-		}
-	}
-	lines := bufio.NewScanner(file)
-	lines.Buffer(nil, maxBlock)
-	for lines.Scan() {
-		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
-			if err := yield(line); err != nil {
-				return err
-			}
-		}
-	}
-	return lines.Err()
-}
-
 // maxBlock bounds a JSON line or a block of an Avro container that is read back.
 const maxBlock = 256 << 20
 
 // readAvro walks a container's blocks itself, since the library gives out only
 // decoded values.
-func (fr *fileReader) readAvro(file io.Reader, yield func(line []byte) error) error {
+func (fr *fileReader) readAvro(file io.Reader, yield func(jsonRow) error) error {
 	in := hamba.NewReader(file, 64<<10, hamba.WithReaderConfig(hamba.Config{MaxByteSliceSize: maxBlock}.Freeze()))
 	var header ocf.Header
 	if in.ReadVal(ocf.HeaderSchema, &header); in.Error != nil || string(header.Magic[:]) != "Obj\x01" {
@@ -89,7 +68,7 @@ func (fr *fileReader) readAvro(file io.Reader, yield func(line []byte) error) er
 			if record.Change, err = plan.Locate(values.Cell(plan.Type)); err != nil {
 				return err
 			}
-			if err := fr.maker.lines(&record, yield); err != nil {
+			if err := fr.records.read(&record, yield); err != nil {
 				return err
 			}
 		}

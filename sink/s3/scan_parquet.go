@@ -14,32 +14,31 @@ import (
 	"github.com/rowcast/rowcast/schema/avro"
 )
 
-// readParquet yields a file's rows as JSON lines. It goes by the file's own
-// schema, and asks the folder only what Parquet's types cannot say.
-func readParquet(file *io.SectionReader, folder shape, yield func(line []byte) error) error {
+// readParquet yields a file's rows. It goes by the file's own schema,
+// and asks the folder only what Parquet's types cannot say.
+func readParquet(file *io.SectionReader, folder shape, yield func(jsonRow) error) error {
 	f, err := parquet.OpenFile(file, file.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
 		return err
 	}
 	a := &assembler{}
-	root := &branch{column: f.Root()}
+	var columns []*branch
+	var names []string
 	known := folder.byName()
 	for _, c := range f.Root().Columns() {
-		root.children = append(root.children, a.compile(c, known[strings.ToLower(c.Name())].Type))
+		columns, names = append(columns, a.compile(c, known[strings.ToLower(c.Name())].Type)), append(names, c.Name())
 	}
+	out := newJSONRow(names)
 	rows := parquet.NewReader(f)
 	defer func() { _ = rows.Close() }()
 	buffer := make([]parquet.Row, 64)
 	for {
 		n, readErr := rows.ReadRows(buffer)
 		for _, row := range buffer[:n] {
-			for leaf, values := range row.Range {
-				a.values[leaf] = values
+			if err := a.assemble(row, columns, out.values); err != nil {
+				return err
 			}
-			if a.line = a.object(a.line[:0], root); a.err != nil {
-				return a.err
-			}
-			if err := yield(a.line); err != nil {
+			if err := yield(out); err != nil {
 				return err
 			}
 		}
@@ -54,7 +53,7 @@ func readParquet(file *io.SectionReader, folder shape, yield func(line []byte) e
 // assembler puts a row together from its columns' values.
 type assembler struct {
 	values     [][]parquet.Value // what is left of the row, by leaf
-	line, cell []byte
+	text, cell []byte
 	err        error
 }
 
@@ -72,7 +71,7 @@ type branch struct {
 }
 
 func (a *assembler) compile(c *parquet.Column, meaning string) *branch {
-	b := &branch{column: c, first: len(a.values), name: append(avro.AppendString(nil, []byte(c.Name())), ':')}
+	b := &branch{column: c, first: len(a.values), name: appendOpener(nil, c.Name())}
 	for _, child := range c.Columns() {
 		b.children = append(b.children, a.compile(child, meaning))
 	}
@@ -114,6 +113,20 @@ func leafType(physical parquet.Type) *avro.Type {
 		}
 	}
 	return t
+}
+
+// assemble sets each column's JSON, which holds until the next call.
+func (a *assembler) assemble(row parquet.Row, columns []*branch, into [][]byte) error {
+	for leaf, values := range row.Range {
+		a.values[leaf] = values
+	}
+	a.text = a.text[:0]
+	for i, column := range columns {
+		start := len(a.text)
+		a.text = a.value(a.text, column)
+		into[i] = a.text[start:]
+	}
+	return a.err
 }
 
 // defines reports whether the next value under b reaches down to it, and if
@@ -175,7 +188,7 @@ func (a *assembler) items(dst []byte, repeated *branch) []byte {
 // scalar goes by way of Avro, whose JSON is the one that records get.
 func (a *assembler) scalar(dst []byte, b *branch, v parquet.Value) []byte {
 	if b.isJSON {
-		return append(dst, v.ByteArray()...)
+		return a.check(appendParsed(dst, v.ByteArray()))
 	}
 	cell := a.cell[:0]
 	switch v.Kind() {
@@ -199,7 +212,10 @@ func (a *assembler) scalar(dst []byte, b *branch, v parquet.Value) []byte {
 		cell = schema.AppendBytes(cell, v.ByteArray())
 	}
 	a.cell = cell
-	dst, err := b.leaf.AppendJSON(dst, cell)
+	return a.check(b.leaf.AppendJSON(dst, cell))
+}
+
+func (a *assembler) check(dst []byte, err error) []byte {
 	if err != nil {
 		a.err = err
 	}

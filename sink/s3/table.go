@@ -89,7 +89,7 @@ func compileTable(plan *avro.Plan, foreign bool, format Format) *table {
 	}
 	t.own, t.leaves = len(fields), builder.leaves
 	for _, c := range t.columns {
-		t.members = append(t.members, append(avro.AppendString(nil, []byte(c.name)), ':'))
+		t.members = append(t.members, appendOpener(nil, c.name))
 	}
 	if format == Avro && foreign && plan != nil {
 		t.shape.Record = plan.Type.Name
@@ -152,16 +152,21 @@ func (t *table) check(row []byte, columns int) error {
 	return nil
 }
 
-// appendJSON appends a flat row as one line.
-func (t *table) appendJSON(dst, row []byte) ([]byte, error) {
+// appendJSON appends a flat row as one line. values, unless it is nil, gets
+// each column's part of the line.
+func (t *table) appendJSON(dst, row []byte, values [][]byte) ([]byte, error) {
 	r := avro.NewReader(row)
 	absent, separator := t.absent(&r), byte('{')
 	for i, c := range t.columns {
 		dst, separator = append(append(dst, separator), t.members[i]...), ','
+		start := len(dst)
 		if i < absent {
 			dst = append(dst, "null"...)
 		} else if dst = r.AppendJSON(dst, c.source); r.Err() != nil {
 			return dst, fmt.Errorf("column %s: %w", c.name, r.Err())
+		}
+		if values != nil {
+			values[i] = dst[start:]
 		}
 	}
 	return append(dst, '}', '\n'), r.End()
