@@ -2,13 +2,14 @@ package elasticsearch
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"time"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/rowcast/rowcast/schema/avro"
 	"github.com/rowcast/rowcast/sink"
@@ -85,60 +86,98 @@ type page struct {
 	yield  func(sink.Row) error
 	scroll string
 	hits   int
+	in     jsontext.Decoder
+	hit    sink.Row
 }
 
 func (p *page) read(body io.Reader) error {
-	d := json.NewDecoder(body)
-	var hit struct {
-		ID      string          `json:"_id"`
-		Version int64           `json:"_version"`
-		Source  json.RawMessage `json:"_source"`
-	}
-	readHit := func() error {
-		hit.Source = hit.Source[:0]
-		if err := d.Decode(&hit); err != nil {
-			return err
-		}
-		p.hits++
-		return p.yield(sink.Row{ID: []byte(hit.ID), Seq: hit.Version, Doc: hit.Source})
-	}
-	return members(d, map[string]func() error{
-		"_scroll_id": func() error { return d.Decode(&p.scroll) },
-		"_shards": func() error {
-			var shards struct{ Failed int }
-			if err := d.Decode(&shards); err != nil || shards.Failed == 0 {
-				return err
+	// A document is compared as it is, whatever another program has put there.
+	p.in.Reset(body, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return p.members(func(name []byte) error {
+		switch string(name) {
+		case `"_scroll_id"`:
+			token, err := p.in.ReadToken()
+			if err == nil {
+				p.scroll = token.String()
 			}
-			return errors.New("some shards of the index did not answer")
-		},
-		"hits": func() error {
-			return members(d, map[string]func() error{"hits": func() error { return elements(d, readHit) }})
-		},
+			return err
+		case `"_shards"`:
+			return p.member(`"failed"`, p.readFailures)
+		case `"hits"`:
+			return p.member(`"hits"`, func() error { return p.elements(p.readHit) })
+		}
+		return p.in.SkipValue()
 	})
 }
 
-// elements calls read until the array or object that comes next has ended.
-func elements(d *json.Decoder, read func() error) error {
-	_, err := d.Token()
-	for err == nil && d.More() {
-		err = read()
-	}
-	if err == nil {
-		_, err = d.Token()
+func (p *page) readFailures() error {
+	failed, err := p.in.ReadValue()
+	if err == nil && string(failed) != "0" {
+		return errors.New("some shards of the index did not answer")
 	}
 	return err
 }
 
-// members reads the object that comes next, and skips the members without a reader.
-func members(d *json.Decoder, readers map[string]func() error) error {
-	return elements(d, func() error {
-		token, err := d.Token()
+func (p *page) readHit() error {
+	p.hit = sink.Row{ID: p.hit.ID[:0], Doc: p.hit.Doc[:0]}
+	if err := p.members(p.readPart); err != nil {
+		return err
+	}
+	p.hits++
+	return p.yield(p.hit)
+}
+
+// readPart reads a member of a hit.
+func (p *page) readPart(name []byte) error {
+	switch string(name) {
+	case `"_id"`:
+		token, err := p.in.ReadToken()
+		p.hit.ID = append(p.hit.ID, token.String()...)
+		return err
+	case `"_version"`:
+		value, err := p.in.ReadValue()
+		if err == nil {
+			p.hit.Seq, err = strconv.ParseInt(string(value), 10, 64)
+		}
+		return err
+	case `"_source"`:
+		value, err := p.in.ReadValue()
+		p.hit.Doc = append(p.hit.Doc, value...)
+		return err
+	}
+	return p.in.SkipValue()
+}
+
+// elements calls read until the array or object that comes next has ended.
+func (p *page) elements(read func() error) error {
+	_, err := p.in.ReadToken()
+	for err == nil && p.in.PeekKind() != ']' && p.in.PeekKind() != '}' {
+		err = read()
+	}
+	if err == nil {
+		_, err = p.in.ReadToken()
+	}
+	return err
+}
+
+// members has read take each value of the object that comes next. The name is
+// in its quotes, and holds only until then.
+func (p *page) members(read func(name []byte) error) error {
+	return p.elements(func() error {
+		name, err := p.in.ReadValue()
 		if err != nil {
 			return err
 		}
-		if name, _ := token.(string); readers[name] != nil {
-			return readers[name]()
+		return read(name)
+	})
+}
+
+// member has read take one value of the object that comes next, and skips the others.
+func (p *page) member(wanted string, read func() error) error {
+	return p.members(func(name []byte) error {
+		if string(name) == wanted {
+			return read()
 		}
-		return d.Decode(new(json.RawMessage))
+		return p.in.SkipValue()
 	})
 }
