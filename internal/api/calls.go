@@ -1,7 +1,6 @@
 package api
 
 import (
-	"encoding/json"
 	"net/http"
 	"time"
 )
@@ -161,16 +160,4 @@ type SubjectVersion struct {
 	ID      int    `json:"id"`
 	Type    string `json:"type"`
 	Schema  string `json:"schema"`
-}
-
-// Record is a decoded Kafka record. Value is null for a tombstone.
-type Record struct {
-	Partition int32           `json:"partition"`
-	Offset    int64           `json:"offset"`
-	Time      time.Time       `json:"time"`
-	SchemaID  int32           `json:"schema_id,omitempty"`
-	Key       json.RawMessage `json:"key"`
-	Value     json.RawMessage `json:"value"`
-	// Error says why a key or value is not Avro, and so is given as a string.
-	Error string `json:"error,omitempty"`
 }

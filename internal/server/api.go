@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	_ "embed" // for the OpenAPI file
@@ -20,7 +21,9 @@ import (
 
 const (
 	maxBodyBytes = 4 << 20
-	profiles     = "/debug/pprof/"
+	// streamBytes is how much of a stream is gathered for one write.
+	streamBytes = 64 << 10
+	profiles    = "/debug/pprof/"
 )
 
 //go:embed openapi.json
@@ -101,20 +104,27 @@ func Handle[T any](a *API, call api.Call[T], f func(context.Context, api.Args) (
 	})
 }
 
+// Line is an item of a stream.
+type Line interface {
+	// AppendLine appends the item's JSON and a newline.
+	AppendLine(dst []byte) []byte
+}
+
 // Stream serves a call as JSON lines: f calls send with each. An error after
 // the first line breaks the connection, so that the client sees it.
-func Stream[T any](a *API, call api.Call[T], f func(ctx context.Context, args api.Args, send func(T) error) error) {
+func Stream[T Line](a *API, call api.Call[T], f func(ctx context.Context, args api.Args, send func(T) error) error) {
 	a.serve(Operation{Route: api.Route(call), Answer: reflect.TypeFor[T](), Lines: true}, func(w http.ResponseWriter, r *http.Request, args api.Args) error {
 		w.Header().Set("Content-Type", "application/x-ndjson")
-		lines, began := json.NewEncoder(w), false
-		lines.SetEscapeHTML(false)
+		var text []byte
+		lines, began := bufio.NewWriterSize(w, streamBytes), false
 		err := f(r.Context(), args, func(line T) error {
-			began = true
-			if err := lines.Encode(line); err != nil || !args.Follow {
+			text, began = line.AppendLine(text[:0]), true
+			if _, err := lines.Write(text); err != nil || !args.Follow {
 				return err
 			}
-			return http.NewResponseController(w).Flush()
+			return errors.Join(lines.Flush(), http.NewResponseController(w).Flush())
 		})
+		_ = lines.Flush() // the client has gone
 		if err != nil && began {
 			panic(http.ErrAbortHandler)
 		}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bufio"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -39,9 +40,12 @@ func serve(t *testing.T, cfg Config) *Listener {
 	for _, call := range []api.Call[api.Done]{api.Pause, api.Wait, api.Pin, api.Call[api.Done](api.GetHistory)} {
 		Handle(a, call, echo)
 	}
-	Stream(a, api.GetRecords, func(_ context.Context, args api.Args, send func(api.Record) error) error {
-		if err := send(api.Record{}); err != nil || args.Topic != "cut" {
+	Stream(a, api.GetRecords, func(ctx context.Context, args api.Args, send func(api.Record) error) error {
+		if err := send(api.Record{}); err != nil || args.Topic == "whole" {
 			return err
+		}
+		if args.Topic == "quiet" {
+			<-ctx.Done()
 		}
 		return errors.New("the broker has gone")
 	})
@@ -212,8 +216,21 @@ func TestBadArgumentsAreRefused(t *testing.T) {
 func TestBrokenStreamDoesNotLookWhole(t *testing.T) {
 	client := api.Client{URL: serve(t, Config{}).URL()}
 	for topic, whole := range map[string]bool{"whole": true, "cut": false} {
-		if _, err := api.GetRecords.Do(t.Context(), client, api.Args{Topic: topic, Follow: true}); (err == nil) != whole {
-			t.Errorf("%s: got %v", topic, err)
+		for _, follow := range []bool{true, false} {
+			if _, err := api.GetRecords.Do(t.Context(), client, api.Args{Topic: topic, Follow: follow}); (err == nil) != whole {
+				t.Errorf("%s, follow %t: got %v", topic, follow, err)
+			}
 		}
+	}
+}
+
+func TestAFollowedLineDoesNotWaitForTheNext(t *testing.T) {
+	lines, err := api.GetRecords.Open(t.Context(), api.Client{URL: serve(t, Config{}).URL()}, api.Args{Topic: "quiet", Follow: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer lines.Close()
+	if line, err := bufio.NewReader(lines).ReadString('\n'); line != string(api.Record{}.AppendLine(nil)) {
+		t.Fatalf("got %q, %v", line, err)
 	}
 }

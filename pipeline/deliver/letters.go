@@ -79,7 +79,7 @@ func (s *Sink) keyText(ctx context.Context, key []byte) string {
 	if key == nil {
 		return ""
 	}
-	if _, text, err := framedJSON(ctx, s.opts.Plans, key); err == nil {
+	if _, text, err := appendFramed(ctx, s.opts.Plans, nil, key); err == nil {
 		return string(text)
 	}
 	return strconv.Quote(string(key))

@@ -26,7 +26,8 @@ var ErrNoTopic = errors.New("no such topic")
 const sortedUpTo = 1000
 
 // Tail yields a topic's last committed records, or all if last is negative, and
-// with follow those that come after. Each partition's are in order.
+// with follow those that come after. Each partition's are in order. A record's
+// key and value are reused once yield returns.
 func Tail(ctx context.Context, cfg kafka.Config, plans *avro.Plans, topic string, last int, follow bool, yield func(api.Record) error) error {
 	opts, err := cfg.Options()
 	if err != nil {
@@ -39,8 +40,9 @@ func Tail(ctx context.Context, cfg kafka.Config, plans *avro.Plans, topic string
 	if err != nil {
 		return err
 	}
+	var buffers [2][]byte
 	show := func(r *kgo.Record) error {
-		record, err := describe(ctx, plans, r)
+		record, err := describe(ctx, plans, r, &buffers)
 		if err != nil {
 			return err
 		}
@@ -169,10 +171,11 @@ func followTopic(ctx context.Context, opts []kgo.Opt, after []sink.Span, show fu
 	}
 }
 
-// describe gives what is not framed Avro as a string. It fails only if the registry does.
-func describe(ctx context.Context, plans *avro.Plans, r *kgo.Record) (api.Record, error) {
+// describe gives what is not framed Avro as a string. It fails only if the
+// registry does. The JSON of the key and of the value is made in buffers.
+func describe(ctx context.Context, plans *avro.Plans, r *kgo.Record, buffers *[2][]byte) (api.Record, error) {
 	record := api.Record{Partition: r.Partition, Offset: r.Offset, Time: r.Timestamp.UTC()}
-	for _, part := range []struct {
+	for i, part := range []struct {
 		name string
 		raw  []byte
 		text *json.RawMessage
@@ -180,7 +183,7 @@ func describe(ctx context.Context, plans *avro.Plans, r *kgo.Record) (api.Record
 		if part.raw == nil {
 			continue
 		}
-		id, text, err := framedJSON(ctx, plans, part.raw)
+		id, text, err := appendFramed(ctx, plans, buffers[i][:0], part.raw)
 		if errors.Is(err, avro.ErrUndecodable) {
 			record.Error = fmt.Sprintf("the %s is %v", part.name, err)
 			text, err = json.Marshal(string(part.raw))
@@ -188,19 +191,19 @@ func describe(ctx context.Context, plans *avro.Plans, r *kgo.Record) (api.Record
 		if err != nil {
 			return record, err
 		}
-		if *part.text = text; part.name == "value" {
+		if *part.text, buffers[i] = text, text; part.name == "value" {
 			record.SchemaID = id
 		}
 	}
 	return record, nil
 }
 
-func framedJSON(ctx context.Context, plans *avro.Plans, framed []byte) (id int32, text []byte, err error) {
+func appendFramed(ctx context.Context, plans *avro.Plans, dst, framed []byte) (id int32, text []byte, err error) {
 	plan, data, err := plans.Unframe(ctx, framed)
 	if err != nil {
 		return 0, nil, err
 	}
-	if text, err = plan.Type.AppendJSON(nil, data); err != nil {
+	if text, err = plan.Type.AppendJSON(dst, data); err != nil {
 		return plan.ID, nil, fmt.Errorf("%w under schema %d: %w", avro.ErrUndecodable, plan.ID, err)
 	}
 	return plan.ID, text, nil
