@@ -62,6 +62,15 @@ func (d *digester) number(name []byte) int {
 	return len(d.names) - 1
 }
 
+// numberAfter is number, and spares the search if names come in the order in
+// which they were first met.
+func (d *digester) numberAfter(previous int, name []byte) int {
+	if next := previous + 1; next < len(d.names) && d.names[next] == string(name) {
+		return next
+	}
+	return d.number(name)
+}
+
 func (d *digester) begin() { d.digest, d.sum = append(d.digest[:0], make([]byte, sumSize)...), 0 }
 
 func (d *digester) add(c column, value []byte) {

@@ -3,6 +3,7 @@ package verify
 import (
 	"bytes"
 	"iter"
+	"slices"
 )
 
 // members yields the name, still escaped, and the value of each member of a
@@ -10,12 +11,13 @@ import (
 func members(doc []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
 		for {
-			open := bytes.IndexByte(doc, '"')
+			// The quote and the colon lie a byte or two ahead, too near for bytes.IndexByte to pay.
+			open := slices.Index(doc, '"')
 			if open < 0 {
 				return
 			}
 			end := stringEnd(doc, open)
-			colon := bytes.IndexByte(doc[end:], ':')
+			colon := slices.Index(doc[end:], ':')
 			if colon < 0 {
 				return
 			}
@@ -64,8 +66,9 @@ func valueSize(text []byte) int {
 // ofDocument returns the digest of a store's row.
 func (d *digester) ofDocument(doc []byte) []byte {
 	d.begin()
+	number := -1
 	for name, value := range members(doc) {
-		if number := d.number(name); string(value) != "null" {
+		if number = d.numberAfter(number, name); string(value) != "null" {
 			d.add(column{number: number}, value)
 		}
 	}

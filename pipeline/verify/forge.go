@@ -23,7 +23,6 @@ type forger struct {
 	// keyNames gives the place in the key for each name that a store may use.
 	keyNames map[string]int
 	forged   kgo.Record
-	members  []byte
 }
 
 func newForger(ctx context.Context, t *Table) (f *forger, err error) {
@@ -96,21 +95,20 @@ func appendBlank(dst []byte, t *avro.Type) []byte {
 	}
 }
 
-// keyMembers returns the members of a document that hold its key, as text that
-// members can read again. It holds until the next call.
-func (f *forger) keyMembers(doc []byte) []byte {
-	f.members = f.members[:0]
+// appendKeyMembers appends the members of a document that hold its key, as
+// text that members can read again.
+func (f *forger) appendKeyMembers(dst, doc []byte) []byte {
 	left := len(f.keyFields)
 	for name, value := range members(doc) {
 		if _, ok := f.keyNames[string(name)]; ok {
-			f.members = append(append(append(append(append(f.members, '"'), name...), `":`...), value...), ',')
+			dst = append(append(append(append(append(dst, '"'), name...), `":`...), value...), ',')
 			left--
 		}
 		if left == 0 {
 			break
 		}
 	}
-	return f.members
+	return dst
 }
 
 // keyOf returns the key of a row that a store has and the table lacks. It is

@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/rowcast/rowcast/internal/api"
+	"github.com/rowcast/rowcast/internal/fault"
 	"github.com/rowcast/rowcast/schema/avro"
 	"github.com/rowcast/rowcast/sink"
 )
@@ -23,6 +26,8 @@ type comparison struct {
 	stores []*target
 	// The stores share a ledger, so that memory does not grow with their number.
 	topicLedger, storeLedger *ledger
+	// scanning guards storeLedger while stores are scanned.
+	scanning sync.Mutex
 	// first is where the topic ended before the table was read.
 	first offsets
 	rows  int64
@@ -36,6 +41,9 @@ type target struct {
 	// prefix starts the copy's IDs in its ledger.
 	prefix, id []byte
 	keyless    bool
+	// record and keyMembers are reused for each row.
+	record     sink.Record
+	keyMembers []byte
 	// truncated is the seq of a keyless copy's last `t`. With reloading, that
 	// came while the table was read, and puts every row in flux.
 	truncated int64
@@ -102,11 +110,27 @@ func (c *comparison) gather(ctx context.Context) (err error) {
 	c.topic.closed = c.Pinned
 	for _, store := range c.stores {
 		store.closed = c.Pinned
-		if err := store.Scanner.Scan(ctx, func(row sink.Row) error { return c.noteStored(store, row) }); err != nil {
-			return fmt.Errorf("read %s from sink %s: %w", c.Name, store.Name, err)
-		}
+	}
+	if err := c.scanStores(ctx); err != nil {
+		return err
 	}
 	return c.readAll(ctx, func(key []byte, r *kgo.Record) error { return c.noteRecord(ctx, key, r) })
+}
+
+// scanStores reads two stores at once, since a search server leaves its reader
+// idle for most of the time.
+func (c *comparison) scanStores(ctx context.Context) error {
+	scans, ctx := errgroup.WithContext(ctx)
+	scans.SetLimit(2)
+	for _, store := range c.stores {
+		scans.Go(fault.Guard(func() error {
+			if err := store.Scanner.Scan(ctx, func(row sink.Row) error { return c.noteStored(store, row) }); err != nil {
+				return fmt.Errorf("read %s from sink %s: %w", c.Name, store.Name, err)
+			}
+			return nil
+		}))
+	}
+	return scans.Wait()
 }
 
 // noteRow files a row of the table, as each copy should hold it.
@@ -137,10 +161,9 @@ func (c *comparison) noteRow(ctx context.Context, key, row []byte, verbatim []Ve
 // expect yields the rows that a store makes of a record.
 func (t *target) expect(ctx context.Context, r *kgo.Record, yield func(sink.Row) error) error {
 	defer t.Decoder.Reset()
-	var record sink.Record
-	err := t.Decoder.Decode(ctx, r, &record)
+	err := t.Decoder.Decode(ctx, r, &t.record)
 	if err == nil {
-		err = t.Scanner.Expect(&record, yield)
+		err = t.Scanner.Expect(&t.record, yield)
 	}
 	if err != nil {
 		return fmt.Errorf("sink %s: %w", t.Name, err)
@@ -155,29 +178,33 @@ func (c *comparison) noteStored(store *target, row sink.Row) error {
 	}
 	e := entry{side: deleted, partition: -1, seq: row.Seq, digest: store.ofDocument(row.Doc)}
 	if !row.Deleted {
-		e.side, e.key = inCopy, c.forger.keyMembers(row.Doc)
+		store.keyMembers = c.forger.appendKeyMembers(store.keyMembers[:0], row.Doc)
+		e.side, e.key = inCopy, store.keyMembers
 	}
+	c.scanning.Lock()
+	defer c.scanning.Unlock()
 	return store.note(row.ID, e)
 }
 
 func (c *comparison) noteRecord(ctx context.Context, key []byte, r *kgo.Record) error {
-	ch, err := c.open(ctx, r)
-	if err != nil {
-		return err
-	}
 	flux := r.Offset >= c.first[r.Partition]
 	if flux {
 		if err := c.noteFluxInStores(ctx, r); err != nil {
 			return err
 		}
+		if !c.topic.keyless {
+			return c.topic.note(key, entry{side: inFlux})
+		}
+	}
+	ch, err := c.open(ctx, r)
+	if err != nil {
+		return err
 	}
 	if c.topic.keyless {
 		return c.noteKeyless(&ch, r.Offset, flux)
 	}
 	e := entry{side: deleted, partition: r.Partition, offset: r.Offset, seq: ch.Seq}
 	switch {
-	case flux:
-		e.side = inFlux
 	case ch.live && ch.plan != nil:
 		e.side, e.digest = inCopy, c.topic.ofImage(&ch, ch.After, "after.")
 	case ch.live:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -13,6 +14,7 @@ import (
 	"github.com/rowcast/rowcast/pipeline/verify"
 	"github.com/rowcast/rowcast/schema"
 	"github.com/rowcast/rowcast/schema/avro"
+	"github.com/rowcast/rowcast/sink/consume"
 )
 
 func TestRowsOfAnEarlierVersionAreEqualByContent(t *testing.T) {
@@ -42,6 +44,30 @@ func TestDamageInTheTableShowsInEveryCopyAndIsHandedOverOnce(t *testing.T) {
 		want = append(want, place+` different {"id":1} a b`, place+` extra {"id":2}`, place+` different {"id":3} note`, place+` missing {"id":6}`)
 	}
 	w.expect([]int{1, 2, 3, 4, 6}, want...)
+}
+
+func TestEachStoreIsJudgedByItsOwnRows(t *testing.T) {
+	t.Parallel()
+	const rows = 500
+	w := newWorld(t, true)
+	w.fill(newID, rows)
+	w.must(w.deliver(t.Context()))
+	var stores []verify.Store
+	for i := range 3 {
+		s := &store{world: w, rows: slices.Delete(slices.Clone(w.store.rows), i, i+1)}
+		s.plant(fmt.Sprint(1000+i), fmt.Sprintf(`{"id":%d}`, 1000+i))
+		stores = append(stores, verify.Store{Name: fmt.Sprint("store", i), Scanner: s, Decoder: consume.NewDecoder(w.Plans, consume.View{})})
+	}
+	report, err := verify.Verify(t.Context(), w.Table, stores, nil)
+	w.must(err)
+	for i := range stores {
+		got := report.Copies[1+i]
+		missing, extra := api.KeyDifference{Kind: "missing", Key: fmt.Sprintf(`{"id":%d}`, 1+i)}, api.KeyDifference{Kind: "extra", Key: fmt.Sprintf(`{"id":%d}`, 1000+i)}
+		slices.SortFunc(got.Keys, func(a, b api.KeyDifference) int { return strings.Compare(a.Kind, b.Kind) })
+		if got.Equal != rows-1 || fmt.Sprint(got.Keys) != fmt.Sprint([]api.KeyDifference{extra, missing}) {
+			t.Errorf("store %d: %+v", i, got)
+		}
+	}
 }
 
 func TestDifferenceCarriesTheTopicsLiveRecord(t *testing.T) {
