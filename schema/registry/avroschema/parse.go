@@ -1,6 +1,7 @@
 package avroschema
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -38,13 +39,14 @@ func Parse(src format.Source) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Schema{root: root, imported: imported}, nil
+	return &Schema{root: root, imported: imported, nameBytes: p.nameBytes}, nil
 }
 
 // parser reads one text.
 type parser struct {
 	imported, defined map[name]*node
 	records           []*node
+	nameBytes         int
 	lenient           bool
 }
 
@@ -119,10 +121,8 @@ func (p *parser) find(text, space string) (*node, error) {
 		return &node{kind: text}, nil
 	}
 	for _, name := range []name{qualify(text, space), qualify(text, "")} {
-		if n := p.defined[name]; n != nil {
-			return n, nil
-		}
-		if n := p.imported[name]; n != nil {
+		if n := cmp.Or(p.defined[name], p.imported[name]); n != nil {
+			p.nameBytes += name.size()
 			return n, nil
 		}
 	}
@@ -163,7 +163,7 @@ func (p *parser) define(n *node, v format.Value, space string, body func(*node, 
 	}
 	n.name, n.doc = qualify(local.Text, space), optionalText(v, "doc")
 	switch {
-	case len(n.name.space)+len(n.name.local) > format.MaxName:
+	case n.name.size() > format.MaxName:
 		return fmt.Errorf("the name of a %s is longer than %d bytes", n.kind, format.MaxName)
 	case n.name.space == "" && isPrimitive(n.name.local):
 		return fmt.Errorf("a %s cannot be named %q", n.kind, n.name)
@@ -183,7 +183,9 @@ func (p *parser) define(n *node, v format.Value, space string, body func(*node, 
 	for _, text := range aliases {
 		alias := qualify(text, n.name.space)
 		n.aliases, n.aliased[alias] = append(n.aliases, alias), true
+		p.nameBytes += alias.size()
 	}
+	p.nameBytes += n.name.size()
 	p.defined[n.name] = n
 	if err := body(n, v); err != nil {
 		return fmt.Errorf("%s: %w", n, err)

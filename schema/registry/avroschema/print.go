@@ -12,16 +12,16 @@ import (
 // Text prints compact JSON, in which referenced types appear by name.
 func (s *Schema) Text() string { return (&printer{imported: s.imported}).print(s.root) }
 
-// Normalized is Text with full names, and with properties and aliases sorted.
+// Normalized is Text with properties and aliases sorted, and with full names
+// unless they alone would make it longer than a schema may be.
 func (s *Schema) Normalized() string {
-	return (&printer{imported: s.imported, normal: true}).print(s.root)
+	return (&printer{imported: s.imported, normal: true, full: s.nameBytes <= format.MaxText}).print(s.root)
 }
 
 // Resolved is Text with each referenced type defined where it is first used.
 func (s *Schema) Resolved() string { return new(printer).print(s.root) }
 
-// Canonical is both resolved and normalized: two texts that mean one schema
-// have the same.
+// Canonical is resolved and sorted: two texts that mean one schema have the same.
 func (s *Schema) Canonical() string { return (&printer{normal: true}).print(s.root) }
 
 // definition prints a named type without the definitions of those that it uses.
@@ -32,6 +32,8 @@ type printer struct {
 	imported        map[name]*node
 	written         map[name]bool
 	normal, shallow bool
+	// full repeats the namespace in every name.
+	full bool
 }
 
 func (p *printer) print(root *node) string {
@@ -70,7 +72,7 @@ func (p *printer) named(n *node, space string) {
 	} else {
 		p.text("type", n.kind)
 	}
-	if p.normal && n.name.space != "" {
+	if p.full && n.name.space != "" {
 		p.text("name", n.name.String())
 	} else {
 		p.text("name", n.name.local)
@@ -123,9 +125,9 @@ func (p *printer) field(f *field, space string) {
 func (p *printer) spell(n name, space string) string {
 	rival := name{space, n.local}
 	switch {
-	case n.space == "" && space != "" && (p.written[rival] || p.imported[rival] != nil):
+	case n.space == "" && space != "" && (p.shallow || p.written[rival] || p.imported[rival] != nil):
 		return "." + n.local
-	case n.space == space && !p.normal && !isPrimitive(n.local):
+	case n.space == space && !p.full && !isPrimitive(n.local):
 		return n.local
 	}
 	return n.String()

@@ -32,6 +32,8 @@ type Schema struct {
 	root *node
 	// imported holds the types that references define.
 	imported map[name]*node
+	// nameBytes is the length of all the names in the text, were each spelled in full.
+	nameBytes int
 }
 
 // node is one type. Every use of a named type points at the same node.
@@ -84,6 +86,8 @@ func qualify(text, space string) name {
 	}
 	return name{space, text}
 }
+
+func (n name) size() int { return len(n.space) + len(n.local) }
 
 func (n name) String() string {
 	if n.space == "" {

@@ -84,3 +84,32 @@ func TestLongNamesCountAsSteps(t *testing.T) {
 	reader := record("R", `{"name":"`+strings.Repeat("n", 1<<20)+`","type":"int","default":0}`)
 	formattest.Verdict(t, "a long field", language.Parse(t, reader).Reads(language.Parse(t, writers)), "TOO_COMPLEX")
 }
+
+func TestLongNamespaceIsNotRepeatedWithoutBound(t *testing.T) {
+	space := strings.Repeat("n", 1000)
+	for what, text := range map[string]string{
+		"aliases":     `{"type":"fixed","size":1,"name":"` + space + `.F","aliases":[` + formattest.Repeat(5000, `"a<i>"`, ",") + `]}`,
+		"uses":        record(space+".R", formattest.Repeat(5000, `{"name":"f<i>","type":"R"}`, ",")),
+		"definitions": record(space+".R", formattest.Repeat(5000, `{"name":"f<i>","type":`+record("R<i>", "")+`}`, ",")),
+	} {
+		s := language.Parse(t, text)
+		if normal, canonical := len(s.Normalized()), len(s.Canonical()); max(normal, canonical) > 2*len(text) {
+			t.Errorf("%s: %d bytes print as %d and %d", what, len(text), normal, canonical)
+		}
+		if language.Parse(t, s.Normalized()).Canonical() != s.Canonical() {
+			t.Errorf("%s: the normalized text is another schema", what)
+		}
+	}
+}
+
+func TestCanonicalTextTellsNamespacesApart(t *testing.T) {
+	fixed := func(name string) string { return `{"type":"fixed","size":1,"name":"` + name + `"}` }
+	types := format.Import{Name: "types", Text: "[" + fixed("F") + "," + fixed("a.F") + "]"}
+	uses := func(name string) string { return record("a.R", `{"name":"f","type":"`+name+`"}`) }
+	canonical := func(name string) string { return language.Parse(t, uses(name), types).Canonical() }
+	if canonical("F") != canonical("a.F") || canonical("F") == canonical(".F") {
+		t.Errorf("F is %s, a.F is %s, and .F is %s", canonical("F"), canonical("a.F"), canonical(".F"))
+	}
+	language.Parse(t, uses("a.F"), types, format.Import{Name: "R", Text: uses("F")})
+	language.Refuses(t, uses(".F"), "defined differently", types, format.Import{Name: "R", Text: uses("F")})
+}

@@ -15,8 +15,8 @@ const (
 	MaxText = 4 << 20
 	// MaxNesting is how deep brackets may nest in a schema text.
 	MaxNesting = 200
-	// MaxName is the longest full name of a type, in bytes. Printing repeats it
-	// at each use, so a long one could make a small schema enormous.
+	// MaxName is the longest full name of a type, in bytes. Each use looks it
+	// up and may print it, so a long one could make a small schema costly.
 	MaxName = 1024
 	// MaxProblems is how many problems one comparison reports.
 	MaxProblems = 20
