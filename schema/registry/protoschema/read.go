@@ -27,8 +27,27 @@ const (
 	maxTokens       = 250_000
 )
 
+// Limits on a file with all that it imports, which are in memory together.
+const (
+	maxTotalDeclarations = 100_000
+	maxTotalTokens       = 1_000_000
+)
+
+// tally counts what the files of one schema hold.
+type tally struct{ declarations, tokens int }
+
+func (t *tally) check() error {
+	if t.declarations > maxTotalDeclarations || t.tokens > maxTotalTokens {
+		return fmt.Errorf("the file and its references have more than %d declarations or %d tokens", maxTotalDeclarations, maxTotalTokens)
+	}
+	return nil
+}
+
 // read parses one file, without looking at its imports.
-func read(name, text string) (none protocompile.SearchResult, err error) {
+func (t *tally) read(name, text string) (none protocompile.SearchResult, err error) {
+	if err := t.check(); err != nil {
+		return none, err
+	}
 	// Every declaration has a character that base64 lacks.
 	if raw, err := base64.StdEncoding.DecodeString(text); err == nil {
 		file, err := unmarshal(raw, nil)
@@ -36,11 +55,11 @@ func read(name, text string) (none protocompile.SearchResult, err error) {
 			return none, fmt.Errorf("the text is neither a .proto file nor a FileDescriptorProto in base64: %w", err)
 		}
 		file.Name, file.SourceCodeInfo = &name, nil
-		return protocompile.SearchResult{Proto: file}, checkSize(file)
+		return protocompile.SearchResult{Proto: file}, t.checkSize(file)
 	}
 	// The compiler ends a comment only at a line feed, and would lose what follows a lone return.
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	if err := checkText(text); err != nil {
+	if err := t.checkText(text); err != nil {
 		return none, err
 	}
 	tree, err := parser.Parse(name, strings.NewReader(text), reporter.NewHandler(nil))
@@ -52,7 +71,7 @@ func read(name, text string) (none protocompile.SearchResult, err error) {
 		return none, err
 	}
 	file := parsed.FileDescriptorProto()
-	if err := checkSize(file); err != nil {
+	if err := t.checkSize(file); err != nil {
 		return none, err
 	}
 	if markMapEntries(file.MessageType) {
@@ -78,7 +97,7 @@ func reprint(linked linker.Result) (protocompile.SearchResult, error) {
 		return protocompile.SearchResult{}, err
 	}
 	text := printFile(linked, file, style{})
-	return protocompile.SearchResult{Source: strings.NewReader(text)}, checkText(text)
+	return protocompile.SearchResult{Source: strings.NewReader(text)}, new(tally).checkText(text)
 }
 
 // markMapEntries reports whether a text spells out the entry messages of its maps,
@@ -96,7 +115,7 @@ func markMapEntries(messages []*pb.DescriptorProto) (found bool) {
 	return found
 }
 
-func checkSize(file *pb.FileDescriptorProto) error {
+func (t *tally) checkSize(file *pb.FileDescriptorProto) error {
 	if len(file.Dependency) > maxImports {
 		return fmt.Errorf("the file has more than %d imports", maxImports)
 	}
@@ -108,12 +127,13 @@ func checkSize(file *pb.FileDescriptorProto) error {
 		if len(name) > format.MaxName {
 			return fmt.Errorf("a full name is longer than %d bytes", format.MaxName)
 		}
-		return nil
+		t.declarations++
+		return t.check()
 	})
 }
 
 // checkText bounds the tokens, and the brackets and dotted names on which the compiler recurses.
-func checkText(text string) error {
+func (t *tally) checkText(text string) error {
 	var s scanner.Scanner
 	s.Init(strings.NewReader(text))
 	s.Mode = scanner.ScanIdents | scanner.ScanInts | scanner.ScanStrings | scanner.ScanChars | scanner.ScanComments | scanner.SkipComments
@@ -124,7 +144,8 @@ func checkText(text string) error {
 		}
 		switch s.Scan() {
 		case scanner.EOF:
-			return nil
+			t.tokens += tokens
+			return t.check()
 		case '{', '[', '<':
 			depth++
 		case '}', ']', '>':

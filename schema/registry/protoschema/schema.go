@@ -28,15 +28,16 @@ type Schema struct {
 // Parse reads a .proto text, or a FileDescriptorProto in base64. A lenient text
 // only has to follow the grammar.
 func Parse(src format.Source) (*Schema, error) {
-	root, err := read(rootName, src.Text)
+	var own tally
+	root, err := own.read(rootName, src.Text)
 	if err != nil {
 		return nil, err
 	}
-	file, err := compile(root, src.Imports)
+	file, err := compile(root, own, src.Imports)
 	if err == nil && root.Proto != nil {
 		// Only a text gets all of the compiler's checks, and a text is what is stored.
 		if root, err = reprint(file); err == nil {
-			file, err = compile(root, src.Imports)
+			file, err = compile(root, own, src.Imports)
 		}
 	}
 	if err != nil && !src.Lenient {
@@ -75,8 +76,8 @@ func (s *Schema) Serialized() (string, error) {
 }
 
 // compile links a file with its imports, which come from nowhere but the
-// references and the built-in files.
-func compile(root protocompile.SearchResult, imports []format.Import) (linker.Result, error) {
+// references and the built-in files. total begins as the file's own tally.
+func compile(root protocompile.SearchResult, total tally, imports []format.Import) (linker.Result, error) {
 	compiler := protocompile.Compiler{
 		MaxParallelism: 1,
 		RetainASTs:     true,
@@ -85,10 +86,10 @@ func compile(root protocompile.SearchResult, imports []format.Import) (linker.Re
 				return root, nil
 			}
 			if i := slices.IndexFunc(imports, func(imp format.Import) bool { return imp.Name == name }); i >= 0 {
-				return read(name, imports[i].Text)
+				return total.read(name, imports[i].Text)
 			}
 			if text, ok := builtIn(name); ok {
-				return read(name, text)
+				return total.read(name, text)
 			}
 			return protocompile.SearchResult{}, errors.New("no reference has that name")
 		})),

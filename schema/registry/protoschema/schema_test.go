@@ -128,6 +128,20 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestReferencesShareOneLimit(t *testing.T) {
+	for _, body := range []string{
+		strings.Repeat(";", 240_000),
+		"enum E {" + formattest.Repeat(protoschema.MaxDeclarations-1, "V<i> = <i>;", "") + "}",
+	} {
+		var imports []format.Import
+		for _, name := range strings.Fields("f0 f1 f2 f3 f4 f5") {
+			imports = append(imports, format.Import{Name: name, Text: proto3 + "package " + name + ";" + body})
+		}
+		language.Parse(t, proto3+formattest.Repeat(2, `import "f<i>";`, ""), imports...)
+		language.Refuses(t, proto3+formattest.Repeat(6, `import "f<i>";`, ""), "the file and its references", imports...)
+	}
+}
+
 func TestImportsComeOnlyFromReferences(t *testing.T) {
 	dir := t.TempDir()
 	t.Chdir(dir)
