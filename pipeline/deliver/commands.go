@@ -107,10 +107,14 @@ func (s *Sink) Check(ctx context.Context, tables []api.Table) []api.Finding {
 		findings = append(findings, api.Finding{Subject: "tables", Level: api.LevelWarning, Message: note})
 	}
 	topics := s.choose(nil)
-	for _, t := range tables {
-		if s.takes(t.Table) && len(t.Key) > 0 {
+	names := make([]string, len(tables))
+	for i, t := range tables {
+		if names[i] = t.Table; s.takes(t.Table) && len(t.Key) > 0 {
 			topics = append(topics, sink.Topic{Name: t.Topic, Table: t.Table, Index: t.Index})
 		}
+	}
+	if err := s.cfg.checkCase(names); err != nil {
+		findings = append(findings, api.Failed("tables", err, ""))
 	}
 	if s.index != nil && reachable && len(topics) > 0 {
 		findings = append(findings, s.index.CheckIndexes(ctx, pointers(topics))...)

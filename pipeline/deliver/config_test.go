@@ -57,6 +57,28 @@ func TestGlobsHaveTwoWildcards(t *testing.T) {
 	}
 }
 
+func TestNameInAnotherCaseBlocks(t *testing.T) {
+	tables := []string{"shop.orders", "shop.Items", "shop.items", "shop.tmp_é"}
+	for text, want := range map[string]string{
+		"tables: [shop.*, shop.orders, shop.later, Other.*]":    "",
+		"exclude: [shop.I*], table_options: {shop.Items: {}}":   "",
+		"topics: [Shop.orders], table_options: {Shop.orders: }": "",
+		"tables: [shop.items, Shop.Orders]":                     "shop.orders",
+		"exclude: ['*.TMP_É']":                                  "shop.tmp_é",
+		"table_options: {shop.ITEMS: {}}":                       "shop.Items",
+		"elasticsearch: {tables: {shop.Orders: {}}}":            "shop.orders",
+	} {
+		var cfg Config
+		if err := yaml.Unmarshal([]byte("{"+text+"}"), &cfg); err != nil {
+			t.Fatal(text, err)
+		}
+		err := cfg.checkCase(tables)
+		if block, ok := fault.Blocked(err); ok != (want != "") || ok && !strings.HasSuffix(block.Cause, want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
+
 func TestEveryTopicHasALegalIndex(t *testing.T) {
 	seen := map[string]bool{}
 	for _, topic := range []string{"Orders", "_orders", ".orders", "__", strings.Repeat("x", 249), strings.Repeat("x", 248)} {

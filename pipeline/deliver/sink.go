@@ -3,6 +3,7 @@
 package deliver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -136,7 +137,11 @@ func (s *Sink) Run(ctx context.Context) error {
 // subscribe gives the loop its topics, and returns a function that waits until they may have changed.
 func (s *Sink) subscribe() (changed func(context.Context) error, err error) {
 	tables, changed := s.catalog.watch()
-	if err := s.checkColumns(tables); err != nil {
+	names := make([]string, len(tables))
+	for i, t := range tables {
+		names[i] = t.ID.String()
+	}
+	if err := cmp.Or(s.cfg.checkCase(names), s.checkColumns(tables)); err != nil {
 		return nil, err
 	}
 	s.loop.SetTopics(s.choose(tables))

@@ -81,16 +81,8 @@ func (s *Sink) notes(standing *consume.Standing) []string {
 // omissions says what the sink was asked for and does not store.
 func (s *Sink) omissions(tables []api.Table) (notes []string) {
 	unknown := map[string]bool{}
-	for name := range s.cfg.TableOptions {
+	for _, name := range s.cfg.subjects() {
 		unknown[name] = true
-	}
-	if s.index != nil {
-		for name := range s.cfg.Elasticsearch.Tables {
-			unknown[name] = true
-		}
-	}
-	for _, name := range s.cfg.Topics {
-		delete(unknown, name)
 	}
 	var keyless []string
 	taken := 0

@@ -159,3 +159,19 @@ func TestSinksAddedLaterGetNoOldValueOfAHiddenColumn(t *testing.T) {
 	}
 	s.d.OK("verify", s.p.Name)
 }
+
+func TestExclusionInAnotherCaseStoresNothing(t *testing.T) {
+	s := newShop(t, "CREATE TABLE people (id INT PRIMARY KEY, ssn INT); INSERT INTO people VALUES (1, 111)")
+	hidden := rig.Map{"exclude_columns": []string{"ssn"}}
+	s.sink()["table_options"] = rig.Map{s.db.Qualified("People"): hidden}
+	s.start()
+	s.await(api.StateBlocked, s.db.Qualified("People"), s.db.Qualified("people"))
+	s.requireIDs(s.p.Name+".*", everything)
+	if output := s.d.Fails("check"); !strings.Contains(output, "differs in case") {
+		t.Error(output)
+	}
+
+	s.sink()["table_options"] = rig.Map{s.db.Qualified("people"): hidden}
+	s.d.Reload()
+	s.requireDocuments(s.alias("people"), map[string]string{"1": `{"id":1}`})
+}
