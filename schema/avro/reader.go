@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
-	"math/bits"
 )
 
 // Errors in data. None repeats a value.
@@ -61,19 +60,7 @@ func (r *Reader) fail(err error) {
 
 // Long reads a long.
 func (r *Reader) Long() int64 {
-	// Most numbers end within a word, and are taken from it without a loop.
-	if rest := r.data[r.at:]; len(rest) >= 8 {
-		u := binary.LittleEndian.Uint64(rest)
-		if ends := ^u & 0x8080808080808080; ends != 0 {
-			r.at += bits.TrailingZeros64(ends)/8 + 1
-			u &= ends ^ (ends - 1)
-			u = u&0x007f007f007f007f | u&0x7f007f007f007f00>>1
-			u = u&0x00003fff00003fff | u&0x3fff00003fff0000>>2
-			u = u&0x000000000fffffff | u&0x0fffffff00000000>>4
-			return int64(u>>1) ^ -int64(u&1)
-		}
-	}
-	u, n := binary.Uvarint(r.data[r.at:])
+	u, n := binary.Uvarint(r.data[r.at:]) // inlined, which Varint is not
 	switch {
 	case n > 0:
 		r.at += n
@@ -121,15 +108,7 @@ func (r *Reader) Double() float64 {
 }
 
 // Bytes reads bytes or a string, and returns a part of the data.
-func (r *Reader) Bytes() []byte {
-	if rest := r.data[r.at:]; len(rest) > 0 && rest[0]&0x81 == 0 { // a length of one byte
-		if end := 1 + int(rest[0]>>1); end <= len(rest) {
-			r.at += end
-			return rest[1:end:end]
-		}
-	}
-	return r.take(r.Long())
-}
+func (r *Reader) Bytes() []byte { return r.take(r.Long()) }
 
 // Fixed returns the next n bytes of the data.
 func (r *Reader) Fixed(n int) []byte { return r.take(int64(n)) }
@@ -153,8 +132,9 @@ func (r *Reader) Raw(t *Type) []byte {
 }
 
 // index reads a number below n, or fails and returns -1.
-func (r *Reader) index(n int) int {
-	i := r.Long()
+func (r *Reader) index(n int) int { return r.below(n, r.Long()) }
+
+func (r *Reader) below(n int, i int64) int {
 	if r.err != nil || uint64(i) >= uint64(n) {
 		r.fail(errRange)
 		return -1
@@ -181,11 +161,7 @@ func (r *Reader) Branch(t *Type) *Type {
 
 // branch is apart so that Branch is inlined.
 func (r *Reader) branch(t *Type) *Type {
-	if rest := r.data[r.at:]; len(rest) > 0 && rest[0]&0x81 == 0 && int(rest[0]>>1) < len(t.Branches) { // an index of one byte
-		r.at++
-		return t.Branches[rest[0]>>1]
-	}
-	if i := r.index(len(t.Branches)); i >= 0 {
+	if i := r.below(len(t.Branches), r.Long()); i >= 0 {
 		return t.Branches[i]
 	}
 	return nullType
