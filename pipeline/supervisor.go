@@ -125,8 +125,16 @@ func (s *supervisor) loop(ctx context.Context) {
 	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
 		began := time.Now()
 		err := s.once(ctx)
-		if ctx.Err() != nil || s.failed(err) == api.StateBlocked {
+		if ctx.Err() != nil {
 			return
+		}
+		if s.failed(err) == api.StateBlocked {
+			block, _ := fault.Blocked(err)
+			if block.Until == nil {
+				return
+			}
+			_ = block.Until(ctx) // if it fails, the next attempt finds out why
+			backoff = firstBackoff
 		}
 		if time.Since(began) > steady {
 			backoff = firstBackoff

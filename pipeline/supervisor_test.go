@@ -12,6 +12,7 @@ import (
 
 	"github.com/rowcast/rowcast/internal/api"
 	"github.com/rowcast/rowcast/internal/fault"
+	"github.com/rowcast/rowcast/internal/kafka"
 )
 
 // fake is a worker whose attempts fail as it is told, and otherwise run.
@@ -75,6 +76,16 @@ func TestOutageIsRetriedForEverAndLoggedOnce(t *testing.T) {
 		if lines := strings.Count(f.log.String(), "\n"); lines != 2 {
 			f.t.Errorf("want a line for each of two changes, got:\n%s", &f.log)
 		}
+	})
+}
+
+func TestBlockEndsWhenWhatItAwaitsHasChanged(t *testing.T) {
+	until := func(ctx context.Context) error { return kafka.Sleep(ctx, time.Hour) }
+	supervised(t, func() error { return &fault.Error{Code: fault.BadConfig, Cause: "no such column", Until: until} }, func(f *fake) {
+		f.after(time.Minute, api.StateBlocked)
+		f.fail.Store(nil)
+		f.after(time.Minute, api.StateBlocked)
+		f.after(time.Hour, api.StateRunning)
 	})
 }
 

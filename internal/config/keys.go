@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/rowcast/rowcast/internal/fault"
 )
 
 // field is a setting of a struct, found through any inlined structs.
@@ -37,28 +39,9 @@ func unknownKey(key string, fields []field) string {
 		keys[i] = f.key
 	}
 	key = strings.ToLower(key)
-	nearest := slices.MinFunc(keys, func(a, b string) int { return distance(key, a) - distance(key, b) })
-	if distance(key, nearest) <= max(2, len(nearest)/2) {
+	nearest := slices.MinFunc(keys, func(a, b string) int { return fault.Distance(key, a) - fault.Distance(key, b) })
+	if fault.Distance(key, nearest) <= max(2, len(nearest)/2) {
 		return fmt.Sprintf("unknown key; did you mean %q?", nearest)
 	}
 	return fmt.Sprintf("unknown key; check its indentation, as the keys here are %s", strings.Join(keys, ", "))
-}
-
-// distance is Levenshtein's.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -4,6 +4,7 @@
 package fault
 
 import (
+	"context"
 	"errors"
 	"fmt"
 )
@@ -36,6 +37,8 @@ type Error struct {
 	Cause string
 	// Fix gives the command or setting that ends the block.
 	Fix string
+	// Until, if set, waits for something that may end the block without a person.
+	Until func(context.Context) error
 }
 
 func (e *Error) Error() string { return e.Cause + "; " + e.Fix }

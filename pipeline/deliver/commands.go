@@ -13,6 +13,7 @@ import (
 	"github.com/rowcast/rowcast/internal/api"
 	"github.com/rowcast/rowcast/internal/fault"
 	"github.com/rowcast/rowcast/internal/kafka"
+	"github.com/rowcast/rowcast/pipeline/state"
 	"github.com/rowcast/rowcast/pipeline/verify"
 	"github.com/rowcast/rowcast/sink"
 	"github.com/rowcast/rowcast/sink/consume"
@@ -100,20 +101,23 @@ func (s *Sink) Hive(ctx context.Context, table string) (string, error) {
 }
 
 // Check tries the store, and says what becomes of the tables that the source matched.
-func (s *Sink) Check(ctx context.Context, tables []api.Table) []api.Finding {
+func (s *Sink) Check(ctx context.Context, planned []*state.Table) []api.Finding {
+	tables := make([]api.Table, len(planned))
+	for i, t := range planned {
+		tables[i] = t.Describe()
+	}
 	findings := s.store.Check(ctx)
 	reachable := !slices.ContainsFunc(findings, func(f api.Finding) bool { return f.Level == api.LevelError })
 	for _, note := range s.omissions(tables) {
 		findings = append(findings, api.Finding{Subject: "tables", Level: api.LevelWarning, Message: note})
 	}
 	topics := s.choose(nil)
-	names := make([]string, len(tables))
-	for i, t := range tables {
-		if names[i] = t.Table; s.takes(t.Table) && len(t.Key) > 0 {
+	for _, t := range tables {
+		if s.takes(t.Table) && len(t.Key) > 0 {
 			topics = append(topics, sink.Topic{Name: t.Topic, Table: t.Table, Index: t.Index})
 		}
 	}
-	if err := s.cfg.checkCase(names); err != nil {
+	if err := s.cfg.checkNames(planned); err != nil {
 		findings = append(findings, api.Failed("tables", err, ""))
 	}
 	if s.index != nil && reachable && len(topics) > 0 {

@@ -3,7 +3,6 @@
 package deliver
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -121,7 +120,7 @@ func (s *Sink) Run(ctx context.Context) error {
 	if err := s.catalog.sync(ctx); err != nil {
 		return err
 	}
-	changed, err := s.subscribe()
+	changed, err := s.subscribe(ctx)
 	if err != nil {
 		return err
 	}
@@ -135,14 +134,18 @@ func (s *Sink) Run(ctx context.Context) error {
 }
 
 // subscribe gives the loop its topics, and returns a function that waits until they may have changed.
-func (s *Sink) subscribe() (changed func(context.Context) error, err error) {
+func (s *Sink) subscribe(ctx context.Context) (changed func(context.Context) error, err error) {
 	tables, changed := s.catalog.watch()
-	names := make([]string, len(tables))
-	for i, t := range tables {
-		names[i] = t.ID.String()
+	if block, ok := fault.Blocked(s.cfg.checkNames(tables)); ok {
+		block.Until = changed // the source may not have reached the table or column yet
+		return nil, block
 	}
-	if err := cmp.Or(s.cfg.checkCase(names), s.checkColumns(tables)); err != nil {
-		return nil, err
+	for _, t := range tables {
+		if t.Published() && s.cfg.TableOptions[t.ID.String()].Pin != 0 {
+			if _, err := s.plan(ctx, t); err != nil {
+				return nil, err
+			}
+		}
 	}
 	s.loop.SetTopics(s.choose(tables))
 	return changed, nil
@@ -155,7 +158,7 @@ func (s *Sink) follow(ctx context.Context, changed func(context.Context) error) 
 			err = kafka.Sleep(ctx, 20*time.Millisecond)
 		}
 		if err == nil {
-			changed, err = s.subscribe()
+			changed, err = s.subscribe(ctx)
 		}
 	}
 	return err

@@ -1,11 +1,13 @@
 package deliver
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/rowcast/rowcast/internal/fault"
+	"github.com/rowcast/rowcast/pipeline/state"
 )
 
 // subjects returns the tables that have settings of their own.
@@ -16,6 +18,16 @@ func (c Config) subjects() []string {
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(c.Topics, name) })
+}
+
+// checkNames blocks on the names of tables and columns that do not fit, since a
+// misspelt exclusion would store what it was to leave out.
+func (c Config) checkNames(tables []*state.Table) error {
+	names := make([]string, len(tables))
+	for i, t := range tables {
+		names[i] = t.ID.String()
+	}
+	return cmp.Or(c.checkCase(names), c.checkStrays(names, tables), c.checkColumns(tables))
 }
 
 // checkCase blocks on a name or glob that fits no table as it is written, but
@@ -38,6 +50,64 @@ func (c Config) checkCase(tables []string) error {
 		if len(near) > 0 && !slices.ContainsFunc(near, fits) {
 			return fault.Block(fault.BadConfig, "spell it in the sink's settings as the table is spelled, or remove it",
 				"%s names no table, and differs in case from %s", name, near[0])
+		}
+	}
+	return nil
+}
+
+// checkStrays blocks on a choice of columns that names no table, and seems to be
+// meant for one that the sink would take whole.
+func (c Config) checkStrays(names []string, tables []*state.Table) error {
+	const slip = 2 // letters
+	takes := c.chooser()
+	for _, name := range c.subjects() {
+		listed := c.TableOptions[name].columns()
+		if len(listed) == 0 || slices.Contains(names, name) {
+			continue
+		}
+		for i, t := range tables {
+			if _, named := c.TableOptions[names[i]]; named || !takes(names[i]) || name != t.Topic && fault.Distance(name, names[i]) > slip {
+				continue
+			}
+			if shareName(listed, knownColumns(t)) {
+				return fault.Block(fault.BadConfig, "mend its spelling, or name that table there too, with `{}` to store it whole",
+					"the sink's table_options names %s, which is no table, and may be meant for %s", name, t.ID)
+			}
+		}
+	}
+	return nil
+}
+
+// knownColumns returns each name that a column of t has or had.
+func knownColumns(t *state.Table) []string {
+	known := slices.Clone(t.Gone)
+	for _, column := range t.Definition.Columns {
+		known = append(append(known, column.Name), t.Former[column.Name]...)
+	}
+	return known
+}
+
+// checkColumns blocks on a name that its table never had, and on a choice without the key.
+func (c Config) checkColumns(tables []*state.Table) error {
+	for _, t := range tables {
+		o := c.TableOptions[t.ID.String()]
+		listed := o.columns()
+		if c.Elasticsearch != nil {
+			listed = append(listed, c.Elasticsearch.Tables[t.ID.String()].JSONColumns...)
+		}
+		if len(listed) == 0 || len(t.Fields) == 0 {
+			continue
+		}
+		const fix = "mend the sink's settings for that table"
+		known := knownColumns(t)
+		if i := slices.IndexFunc(listed, func(name string) bool { return !hasName(known, name) }); i >= 0 {
+			return fault.Block(fault.BadConfig, fix, "%s has never had a column %s", t.ID, listed[i])
+		}
+		for _, f := range t.Fields {
+			names := append([]string{f.Column}, t.Former[f.Column]...)
+			if shareName(t.Describe().Key, names) && !o.keeps(t, names) {
+				return fault.Block(fault.BadConfig, fix, "the sink would leave out %s, which is in the key of %s", f.Column, t.ID)
+			}
 		}
 	}
 	return nil

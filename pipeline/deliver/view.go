@@ -19,18 +19,46 @@ import (
 func (o TableOptions) columns() []string { return slices.Concat(o.IncludeColumns, o.ExcludeColumns) }
 
 // keeps reports whether the sink takes a column that has, or had, these names.
-func (o TableOptions) keeps(names ...string) bool {
-	listed := slices.ContainsFunc(o.columns(), func(column string) bool { return hasName(names, column) })
-	return listed == (o.IncludeColumns != nil)
+// t is nil for another producer's topic.
+func (o TableOptions) keeps(t *state.Table, names []string) bool {
+	if o.IncludeColumns != nil {
+		return shareName(o.IncludeColumns, names)
+	}
+	mayBeExcluded := func(gap state.Gap) bool {
+		return shareName(gap.Appeared, names) && shareName(gap.Vanished, o.ExcludeColumns)
+	}
+	return !shareName(o.ExcludeColumns, names) && (t == nil || !slices.ContainsFunc(t.Gaps, mayBeExcluded))
 }
 
 func hasName(names []string, column string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, column) })
 }
 
+func shareName(these, those []string) bool {
+	return slices.ContainsFunc(these, func(name string) bool { return hasName(those, name) })
+}
+
+// namesOf returns the earlier and the later names of a field's column, in a row of any age.
+func namesOf(t *state.Table, row *avro.Type, f *avro.Field) []string {
+	names := append([]string{f.Column}, f.Aliases...)
+	if t == nil {
+		return names
+	}
+	for column, former := range t.Former {
+		// Where the row has the column under its present name, the earlier one is another's.
+		if column == f.Column || hasName(former, f.Column) && !slices.ContainsFunc(row.Fields, func(g avro.Field) bool { return g.Column == column }) {
+			names = append(append(names, column), former...)
+		}
+	}
+	return names
+}
+
 // withdrawn returns a table's sink.Topic.Withdrawn.
 func withdrawn(t *state.Table) map[string]bool {
 	names := map[string]bool{}
+	for _, column := range t.Exposed {
+		names[strings.ToLower(column)] = true // a dropped column's hashes do no harm
+	}
 	hidden := slices.Concat(t.Excluded, t.Hashed)
 	for _, column := range t.Exposed {
 		if slices.Contains(hidden, column) {
@@ -40,7 +68,7 @@ func withdrawn(t *state.Table) map[string]bool {
 		}
 	}
 	for _, f := range t.Fields { // an earlier name may be another column's now
-		if len(names) > 0 && !slices.Contains(hidden, f.Column) {
+		if len(names) > 0 && !slices.Contains(hidden, f.Column) && (t.Live() || !slices.Contains(t.Exposed, f.Column)) {
 			delete(names, strings.ToLower(f.Column))
 		}
 	}
@@ -55,15 +83,18 @@ func (s *Sink) view(topic *sink.Topic) consume.View {
 	if len(o.columns())+len(topic.Withdrawn) == 0 {
 		return view
 	}
-	view.Keep = func(f *avro.Field) bool {
-		if hashed, ok := topic.Withdrawn[strings.ToLower(f.Column)]; ok && (!hashed || f.MySQLType != string(schema.Hashed)) {
-			return false
+	view.Keep = func(ctx context.Context, row *avro.Type) ([]bool, error) {
+		// A record may arrive before the news of the change that made its schema.
+		if err := s.catalog.sync(ctx); err != nil {
+			return nil, err
 		}
-		names := append([]string{f.Column}, f.Aliases...)
-		if t := tableOf(s.catalog.tables(), topic.Name); t != nil {
-			names = append(names, t.Former[f.Column]...)
+		t, kept := tableOf(s.catalog.tables(), topic.Name), make([]bool, len(row.Fields))
+		for i := range row.Fields {
+			f := &row.Fields[i]
+			hashed, gone := topic.Withdrawn[strings.ToLower(f.Column)]
+			kept[i] = (!gone || hashed && f.MySQLType == string(schema.Hashed)) && o.keeps(t, namesOf(t, row, f))
 		}
-		return o.keeps(names...)
+		return kept, nil
 	}
 	return view
 }
@@ -75,48 +106,16 @@ func tableOf(tables []*state.Table, topic string) *state.Table {
 	return nil
 }
 
-// checkColumns blocks on a name that its table never had, since a misspelt
-// exclusion would store the column, and on a choice without the key.
-func (s *Sink) checkColumns(tables []*state.Table) error {
-	for _, t := range tables {
-		o := s.cfg.TableOptions[t.ID.String()]
-		listed := o.columns()
-		if s.index != nil {
-			listed = append(listed, s.cfg.Elasticsearch.Tables[t.ID.String()].JSONColumns...)
-		}
-		if len(listed) == 0 || !t.Published() {
-			continue
-		}
-		const fix = "mend the sink's settings for that table"
-		known := slices.Clone(t.Gone)
-		for _, column := range t.Definition.Columns {
-			known = append(append(known, column.Name), t.Former[column.Name]...)
-		}
-		if i := slices.IndexFunc(listed, func(name string) bool { return !hasName(known, name) }); i >= 0 {
-			return fault.Block(fault.BadConfig, fix, "%s has never had a column %s", t.ID, listed[i])
-		}
-		for _, f := range t.Fields {
-			names := append([]string{f.Column}, t.Former[f.Column]...)
-			inKey := slices.ContainsFunc(t.Describe().Key, func(column string) bool { return hasName(names, column) })
-			if inKey && !o.keeps(names...) {
-				return fault.Block(fault.BadConfig, fix, "the sink would leave out %s, which is in the key of %s", f.Column, t.ID)
-			}
-		}
-	}
-	return nil
-}
-
 // plan returns a table's present schema as the sink sees it.
 func (s *Sink) plan(ctx context.Context, t *state.Table) (*avro.Plan, error) {
 	view := s.view(&sink.Topic{Name: t.Topic, Table: t.ID.String(), Withdrawn: withdrawn(t)})
 	plan, err := s.opts.Plans.Get(ctx, cmp.Or(view.Pin, t.WrittenID()))
 	switch {
-	case view.Pin != 0 && (errors.Is(err, avro.ErrUndecodable) || err == nil && !plan.Envelope):
+	case view.Pin != 0 && (errors.Is(err, avro.ErrUndecodable) || err == nil && (!plan.Envelope || !strings.HasPrefix(plan.Type.Name, t.Namespace+"."))):
 		return nil, fault.Block(fault.BadConfig, "pin an ID that `rowcast schemas history` lists", "%d is no schema of %s", view.Pin, t.ID)
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", t.ID, err)
-	case view.Keep != nil:
-		return plan.Select(view.Keep), nil
 	}
-	return plan, nil
+	kept, err := view.Fields(ctx, plan, plan)
+	return plan.Select(func(f *avro.Field) bool { return kept[f.Name] }), err
 }

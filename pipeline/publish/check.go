@@ -12,7 +12,7 @@ import (
 
 // Check tries the source and the making of the topics, and says what each
 // matched table would become. It changes nothing, and needs no Registry.
-func (c *Capture) Check(ctx context.Context) ([]api.Finding, []api.Table) {
+func (c *Capture) Check(ctx context.Context) ([]api.Finding, []*state.Table) {
 	findings, definitions := c.opts.Inspector.Check(ctx)
 	failed := func(subject string, err error) { findings = append(findings, api.Failed(subject, err, "")) }
 	stored, unreachable := c.stored(ctx)
@@ -28,10 +28,10 @@ func (c *Capture) Check(ctx context.Context) ([]api.Finding, []api.Table) {
 	if err != nil {
 		failed("tables", err)
 	}
-	var tables []api.Table
+	var tables []*state.Table
 	planned, names := tableSet{}, map[topicKind][]string{keylessTopic: {ChangesTopic(c.opts.Pipeline)}}
 	for _, p := range plans {
-		tables, planned[p.ID] = append(tables, p.next.Describe()), p.next
+		tables, planned[p.ID] = append(tables, p.next), p.next
 		if p.publishes() {
 			names[kindOf(p.next)] = append(names[kindOf(p.next)], p.next.Topic)
 		}

@@ -34,6 +34,9 @@ func (e *emitter) Define(at source.Origin, changes []source.Change) ([]source.Pr
 		e.apply(at, p)
 		projections[i] = p.projection
 	}
+	if e.mark == nil {
+		e.exposeRetired()
+	}
 	return projections, nil
 }
 

@@ -129,6 +129,7 @@ func (pl *planner) identify(changes []source.Change, i int) (*plan, error) {
 	}
 	p.diff = schema.Diff(p.prev.Definition, p.Table, p.Origins)
 	pl.Config.hide(p.next, was, lineage)
+	pl.linger(p.next, was, lineage.origins)
 	return p, pl.checkNames(p.next)
 }
 
@@ -145,25 +146,6 @@ func sameNames(previous, next *schema.Table) []string {
 	return origins
 }
 
-// hold keeps back a table that may be a copy of one with hidden columns, or
-// the one that a misspelt entry of table_options was meant for.
-func (pl *planner) hold(p *plan, hiddenNames map[string]string, unmatched map[string]TableOptions) {
-	p.next.Held = ""
-	if _, _, named := pl.Config.optionsOf(p.next); named {
-		return
-	}
-	known := p.prev.Published() && p.prev.Held == "" && p.Kind != source.Created && p.From == (schema.TableID{})
-	switch {
-	case known && p.Kind == source.Resumed && len(p.prev.Excluded)+len(p.prev.Hashed) > 0, pl.first && p.Kind != source.Created:
-		p.next.Held = holdReason(p.Table, suspectNames(unmatched, p.Table))
-	case !known && (!p.prev.Live() || p.Kind != source.Altered):
-		p.next.Held = holdReason(p.Table, hiddenNames)
-		if p.next.Held == "" {
-			p.next.Held = holdReason(p.Table, suspectNames(unmatched, p.Table))
-		}
-	}
-}
-
 // derive works out the row, the key and the streams, and what in them is breaking.
 func (pl *planner) derive(p *plan) error {
 	t := p.next
@@ -174,10 +156,7 @@ func (pl *planner) derive(p *plan) error {
 		if !p.projection.Omit[i] {
 			row = append(row, schema.Lineal{Column: published(t, c), Origin: p.Origins[i]})
 		}
-		wasPublished := slices.ContainsFunc(p.prev.Fields, func(f schema.Field) bool { return f.Column == p.Origins[i] })
-		if wasPublished && hidden(t, c.Name) && !hidden(p.prev, p.Origins[i]) || slices.Contains(p.prev.Exposed, p.Origins[i]) {
-			t.Exposed = union(t.Exposed, []string{c.Name})
-		}
+		expose(t, p.prev, c.Name, p.Origins[i])
 	}
 	if len(row) == 0 {
 		return fault.Block(fault.BadConfig, "publish a column, or leave the table out of `tables`", "table_options hides every column of %s", p.ID)
@@ -253,6 +232,8 @@ func (p *plan) owe() {
 		p.load, p.compare, p.reason = len(p.diff) > 0 || rehidden, true, "its changes were not followed for a time"
 	case p.Kind == source.Resumed:
 		p.load, p.reason = rehidden, "table_options changed"
+	case rehidden && prev.Options != next.Options:
+		p.load, p.compare, p.reason = true, p.compare || p.Effect&source.SomeRows != 0, "table_options changed"
 	default:
 		p.load, p.compare = p.Effect&source.AllRows != 0, p.compare || p.Effect&source.SomeRows != 0
 		p.reason = "a statement changed its rows"

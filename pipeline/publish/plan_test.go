@@ -59,7 +59,11 @@ func (s server) Check(context.Context) ([]api.Finding, []*schema.Table) {
 
 // outcome plans changes in turn, and describes the row of the last.
 func outcome(options map[string]TableOptions, changes ...source.Change) string {
-	c, s := New(Options{Pipeline: "p", Inspector: server{latest: changes[len(changes)-1].Table}, Config: Config{TableOptions: options, HashSecret: "s"}}), state.New()
+	return outcomeFrom(state.New(), changes[len(changes)-1].Table, options, changes...)
+}
+
+func outcomeFrom(s *state.State, latest *schema.Table, options map[string]TableOptions, changes ...source.Change) string {
+	c := New(Options{Pipeline: "p", Inspector: server{latest: latest}, Config: Config{TableOptions: options, HashSecret: "s"}})
 	var last *plan
 	for _, change := range changes {
 		plans, err := c.plan(context.Background(), s, []source.Change{change})
@@ -125,6 +129,8 @@ func TestHiddenColumnsStayHidden(t *testing.T) {
 		{"not in a copy that is named", options{"shop.people": exclude["shop.people"], "shop.b": {}}, []source.Change{bak}, "id ssn"},
 		{"named before it is added", options{"shop.people": {ExcludeColumns: []string{"pin"}}}, []source.Change{alter("id name ssn +pin")}, "id name ssn"},
 		{"under a misspelt table", options{"shop.peeple": exclude["shop.people"]}, nil, "held"},
+		{"added under a misspelt table", options{"shop.peeple": {ExcludeColumns: []string{"pin"}}}, []source.Change{alter("id name ssn +pin")}, "held"},
+		{"not in another column added there", options{"shop.peeple": {ExcludeColumns: []string{"pin"}}}, []source.Change{alter("id name ssn +age")}, "id name ssn age"},
 		{"misspelt", options{"shop.people": {ExcludeColumns: []string{"sssn"}}}, nil,
 			`blocked: table_options of shop.people names the column "sssn", which the table has never had`},
 		{"in the key", options{"shop.people": {HashColumns: []string{"id"}}}, nil, "blocked: table_options hides id, a key column of shop.people"},
@@ -132,6 +138,47 @@ func TestHiddenColumnsStayHidden(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			if got := outcome(tc.options, append([]source.Change{first}, tc.then...)...); got != tc.want {
 				t.Errorf("got %q, want %q", got, tc.want)
+			}
+		})
+	}
+}
+
+func TestNewOptionsWaitForTheTableThatTheyWereWrittenFor(t *testing.T) {
+	type options = map[string]TableOptions
+	excluding := func(table, column string) options {
+		return options{"shop." + table: {ExcludeColumns: []string{column}}}
+	}
+	hashing := func(column string) options { return options{"shop.people": {HashColumns: []string{column}}} }
+	including := func(table string) options { return options{"shop." + table: {IncludeColumns: []string{"id", "name"}}} }
+	alter := func(columns string) source.Change { return change(source.Altered, "people", columns) }
+	resumed, ssn := change(source.Resumed, "people", "id name ssn"), excluding("people", "ssn")
+	for _, tc := range []struct {
+		name          string
+		before, after options
+		pending       source.Change
+		backlog, then string
+	}{
+		{"renamed", ssn, excluding("people", "tax"), alter("id name ssn>tax"), "id name", "id name"},
+		{"hashed and renamed", hashing("ssn"), hashing("tax"), alter("id name ssn>tax"), "id name hash(ssn)", "id name hash(tax)"},
+		{"trading names", ssn, excluding("people", "name"), alter("id name>ssn ssn>name"), "id", "id"},
+		{"dropped", ssn, nil, alter("id name"), "id name", "id name"},
+		{"renamed and brought out", ssn, nil, alter("id name ssn>tax"), "id name", "id name tax"},
+		{"brought out at once", ssn, nil, resumed, "id name ssn", "id name ssn"},
+		{"in a renamed table", ssn, excluding("folk", "ssn"), renamed("people", "folk", "id name ssn"), "id name", "id name"},
+		{"in a narrowed, renamed table", including("people"), including("folk"), renamed("people", "folk", "id name ssn"), "id name", "id name"},
+		{"under a misspelt table", ssn, excluding("peeple", "ssn"), resumed, "held", "held"},
+		{"under a misspelt table, behind an ALTER", including("people"), including("peeple"), alter("id name ssn +age"), "id name", "held"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			s := state.New()
+			outcomeFrom(s, resumed.Table, tc.before, change(source.Found, "people", "id name ssn"))
+			for range 2 { // and after a restart
+				if got := outcomeFrom(s, tc.pending.Table, tc.after, resumed); got != tc.backlog {
+					t.Errorf("the backlog has %q, want %q", got, tc.backlog)
+				}
+			}
+			if got := outcomeFrom(s, tc.pending.Table, tc.after, tc.pending); got != tc.then {
+				t.Errorf("later rows have %q, want %q", got, tc.then)
 			}
 		})
 	}

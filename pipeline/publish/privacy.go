@@ -58,11 +58,35 @@ func (l lineage) formerNames(t, was *state.Table, i int) []string {
 	return union(former)
 }
 
+// gap returns the names that went and came between was and t with no statement to pair them.
+func (l lineage) gap(t, was *state.Table) (gap state.Gap, ok bool) {
+	if !l.guessed || was.Definition == nil {
+		return gap, false
+	}
+	for _, c := range was.Definition.Columns {
+		if !slices.Contains(l.origins, c.Name) {
+			gap.Vanished = union(gap.Vanished, []string{strings.ToLower(c.Name)}, was.Former[c.Name])
+		}
+	}
+	for i, c := range t.Definition.Columns {
+		if l.origins[i] == "" {
+			gap.Appeared = append(gap.Appeared, strings.ToLower(c.Name))
+		}
+	}
+	known := slices.ContainsFunc(t.Gaps, func(g state.Gap) bool {
+		return slices.Equal(g.Vanished, gap.Vanished) && slices.Equal(g.Appeared, gap.Appeared)
+	})
+	return gap, !known && len(gap.Vanished) > 0 && len(gap.Appeared) > 0
+}
+
 // hide decides which columns of t are hidden. was is empty for a new table.
 func (c Config) hide(t, was *state.Table, from lineage) {
 	name, o, _ := c.optionsOf(t)
 	if was.Definition != nil {
 		t.Gone = union(t.Gone, was.Gone, lowerNames(was.Definition), slices.Concat(slices.Collect(maps.Values(was.Former))...))
+	}
+	if gap, ok := from.gap(t, was); ok {
+		t.Gaps = append(slices.Clip(t.Gaps), gap)
 	}
 	t.OptionsName, t.Options, t.Former, t.Excluded, t.Hashed = name, c.fingerprint(o), map[string][]string{}, nil, nil
 	present := lowerNames(t.Definition)
@@ -91,6 +115,41 @@ func (c Config) hide(t, was *state.Table, from lineage) {
 	}
 }
 
+// linger keeps hidden what new options would bring out, for as long as the
+// stream is behind a change of the table's columns: options are written for the
+// table as the server has it now, where a hidden column may be renamed or gone.
+func (pl *planner) linger(t, was *state.Table, origins []string) {
+	var freed []int
+	for i, c := range t.Definition.Columns {
+		if hidden(was, origins[i]) && !hidden(t, c.Name) && !c.Internal {
+			freed = append(freed, i)
+		}
+	}
+	reached := func(latest *schema.Table) bool {
+		return latest.ID == t.ID && slices.Equal(shownNames(latest), shownNames(t.Definition))
+	}
+	if len(freed) == 0 || slices.ContainsFunc(pl.latest(), reached) {
+		return
+	}
+	t.Options = was.Options // so that the next change asks again
+	for _, i := range freed {
+		if name := t.Definition.Columns[i].Name; slices.Contains(was.Hashed, origins[i]) && pl.Config.HashSecret.Reveal() != "" {
+			t.Hashed = append(t.Hashed, name)
+		} else {
+			t.Excluded = append(t.Excluded, name)
+		}
+	}
+}
+
+func shownNames(t *schema.Table) (names []string) {
+	for _, c := range t.Columns {
+		if !c.Internal {
+			names = append(names, strings.ToLower(c.Name))
+		}
+	}
+	return names
+}
+
 // checkNames blocks on a column in table_options that the table has never had,
 // since a misspelt exclusion hides nothing. One that an ALTER further on in the
 // binlog adds is no mistake: that is how a column is hidden from its first value.
@@ -109,72 +168,6 @@ func (pl *planner) checkNames(t *state.Table) error {
 
 func hidden(t *state.Table, column string) bool {
 	return slices.Contains(t.Excluded, column) || slices.Contains(t.Hashed, column)
-}
-
-// hiddenNames maps each name that a hidden column has or had, in lower case, to
-// its table. A held copy's column counts under the name that it was given there.
-func (c Config) hiddenNames(tables tableSet) map[string]string {
-	names := map[string]string{}
-	for _, t := range tables {
-		for _, column := range slices.Concat(t.Excluded, t.Hashed) {
-			for _, name := range append([]string{strings.ToLower(column)}, t.Former[column]...) {
-				names[name] = t.ID.String()
-			}
-		}
-	}
-	for table, o := range c.TableOptions {
-		for _, column := range slices.Concat(o.ExcludeColumns, o.HashColumns) {
-			names[strings.ToLower(column)] = table
-		}
-	}
-	for _, t := range tables {
-		for column, former := range t.Former {
-			if i := slices.IndexFunc(former, func(name string) bool { return names[name] != "" }); i >= 0 && t.Held != "" {
-				names[strings.ToLower(column)] = names[former[i]]
-			}
-		}
-	}
-	return names
-}
-
-// unmatched returns the options that name no table, as a misspelt one would.
-func (c Config) unmatched(tables tableSet) map[string]TableOptions {
-	options := maps.Clone(c.TableOptions)
-	for _, t := range tables {
-		if len(options) > 0 {
-			name, _, _ := c.optionsOf(t)
-			delete(options, name)
-		}
-	}
-	return options
-}
-
-// suspectNames maps the columns that unmatched options mean to hide, or that
-// mark the table they mean to narrow, to those options' names.
-func suspectNames(unmatched map[string]TableOptions, t *schema.Table) map[string]string {
-	names := map[string]string{}
-	for table, o := range unmatched {
-		listed := slices.Concat(o.ExcludeColumns, o.HashColumns)
-		if !slices.ContainsFunc(o.IncludeColumns, func(name string) bool { return t.Column(name) < 0 }) {
-			listed = append(listed, o.IncludeColumns...)
-		}
-		for _, column := range listed {
-			names[strings.ToLower(column)] = table
-		}
-	}
-	return names
-}
-
-// holdReason says why a table that no options name may not be published, given
-// column names that are hidden elsewhere.
-func holdReason(t *schema.Table, names map[string]string) string {
-	for _, column := range t.Columns {
-		if owner, ok := names[strings.ToLower(column.Name)]; ok {
-			return fmt.Sprintf("table_options hides or limits a column named %s in %s; name this table there too, with `{}` to publish it whole",
-				column.Name, owner)
-		}
-	}
-	return ""
 }
 
 func lowerNames(t *schema.Table) []string {

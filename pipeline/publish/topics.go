@@ -180,16 +180,7 @@ func (e *emitter) notes(t *state.Table) []string {
 	if t.Keyed() && t.Partitions != topic.Partitions {
 		note("keys stay on %d of the topic's %d partitions until `rowcast schemas accept %s` moves them", t.Partitions, topic.Partitions, e.opts.Pipeline)
 	}
-	for _, column := range slices.Concat(t.Excluded, t.Hashed) {
-		if former := t.Former[column]; former != nil {
-			note("%s is hidden, and was or may have been named %s", column, strings.Join(former, " or "))
-		}
-	}
-	if exposed := slices.DeleteFunc(slices.Clone(t.Exposed), func(name string) bool { return !hidden(t, name) }); len(exposed) > 0 {
-		note("old values of %s remain in the topic and its streams until compaction or retention, and in the lake until `rowcast rebuild` and the old folder is deleted",
-			strings.Join(exposed, ", "))
-	}
-	return notes
+	return append(notes, e.opts.Config.hidingNotes(t)...)
 }
 
 // adopting is the work owed for a topic that held records before the state knew it.

@@ -69,8 +69,18 @@ type Privacy struct {
 	// Excluded and Hashed list the hidden columns, by their present names.
 	Excluded []string `json:"excluded,omitempty"`
 	Hashed   []string `json:"hashed,omitempty"`
-	// Exposed lists the hidden columns that were once published in the clear.
+	// Exposed lists each name of the hidden columns that were once published in
+	// the clear, also after they are dropped.
 	Exposed []string `json:"exposed,omitempty"`
+	// Gaps are the changes of columns that no statement explained.
+	Gaps []Gap `json:"gaps,omitempty"`
+}
+
+// Gap lists, in lower case, names that went and came at once. Any column that
+// appeared may be one that vanished.
+type Gap struct {
+	Vanished []string `json:"vanished"`
+	Appeared []string `json:"appeared"`
 }
 
 // Published reports whether the table has a topic.

@@ -76,7 +76,7 @@ func (seen resolver) resolveFields(s *Resolution) {
 	for i := range s.to.Fields {
 		f := &s.to.Fields[i]
 		var err error
-		if s.sources[i] = sourceField(s.from, f); s.sources[i] >= 0 {
+		if s.sources[i] = s.from.Source(f); s.sources[i] >= 0 {
 			s.inner[i] = seen.resolve(s.from.Fields[s.sources[i]].Type, f.Type)
 			err = s.inner[i].err
 		} else {
@@ -89,15 +89,16 @@ func (seen resolver) resolveFields(s *Resolution) {
 	}
 }
 
-// sourceField finds the writer's field for a reader's. A writer's alias counts
-// too, so that a reader pinned before a rename still gets the column.
-func sourceField(from *Type, f *Field) int {
+// Source returns the index of the field in a writer's record that fills a reader's
+// field, or -1. A writer's alias counts too, so that a reader pinned before a
+// rename still gets the column.
+func (t *Type) Source(f *Field) int {
 	for _, name := range append([]string{f.Name}, f.Aliases...) {
-		if i := from.Field(name); i >= 0 {
+		if i := t.Field(name); i >= 0 {
 			return i
 		}
 	}
-	return slices.IndexFunc(from.Fields, func(w Field) bool { return slices.Contains(w.Aliases, f.Name) })
+	return slices.IndexFunc(t.Fields, func(w Field) bool { return slices.Contains(w.Aliases, f.Name) })
 }
 
 // bestBranch prefers a branch of the same type to one that needs a promotion.

@@ -52,7 +52,7 @@ func (p *Plan) As(reader *Plan) (*Resolution, error) {
 		verbatim.keys = map[string]string{}
 		for i := range reader.Row.Fields {
 			f := &reader.Row.Fields[i]
-			if source := sourceField(p.Row, f); source >= 0 {
+			if source := p.Row.Source(f); source >= 0 {
 				for _, image := range []string{"before.", "after."} {
 					verbatim.keys[image+p.Row.Fields[source].Name] = image + f.Name
 				}

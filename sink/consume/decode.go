@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -18,8 +19,32 @@ import (
 type View struct {
 	// Pin, if not 0, is the ID of the schema as which every value is read.
 	Pin int32
-	// Keep, if set, chooses the fields of the row.
-	Keep func(*avro.Field) bool
+	// Keep, if set, says for each field of a schema's row whether it is wanted.
+	Keep func(ctx context.Context, row *avro.Type) ([]bool, error)
+}
+
+// Fields returns the names of the reader's fields that are wanted when it reads
+// the writer's records: not those that an unwanted field would fill.
+func (v View) Fields(ctx context.Context, writer, reader *avro.Plan) (map[string]bool, error) {
+	kept := map[string]bool{}
+	for _, f := range reader.Row.Fields {
+		kept[f.Name] = true
+	}
+	if v.Keep == nil {
+		return kept, nil
+	}
+	for _, from := range slices.Compact([]*avro.Plan{writer, reader}) {
+		wanted, err := v.Keep(ctx, from.Row)
+		if err != nil {
+			return nil, err
+		}
+		for i, f := range reader.Row.Fields {
+			if source := from.Row.Source(&reader.Row.Fields[i]); source >= 0 && !wanted[source] {
+				delete(kept, f.Name)
+			}
+		}
+	}
+	return kept, nil
 }
 
 // errKey marks a fault in a record's key.
@@ -32,7 +57,7 @@ type Decoder struct {
 	plans   *avro.Plans
 	view    View
 	values  map[int32]*reading
-	readers map[*avro.Plan]*avro.Plan
+	readers map[selection]*avro.Plan
 	// keys also remembers, as nil, the IDs that the registry lacks.
 	keys map[int32]*avro.Plan
 	// arena holds the values that the view rewrote.
@@ -45,11 +70,17 @@ type reading struct {
 	resolution *avro.Resolution
 }
 
+// selection names some of a schema's fields.
+type selection struct {
+	whole *avro.Plan
+	kept  string
+}
+
 // NewDecoder returns a Decoder for one view.
 func NewDecoder(plans *avro.Plans, view View) *Decoder {
 	return &Decoder{
 		plans: plans, view: view, arena: new([]byte),
-		values: map[int32]*reading{}, readers: map[*avro.Plan]*avro.Plan{}, keys: map[int32]*avro.Plan{},
+		values: map[int32]*reading{}, readers: map[selection]*avro.Plan{}, keys: map[int32]*avro.Plan{},
 	}
 }
 
@@ -155,13 +186,15 @@ func (d *Decoder) compile(ctx context.Context, id int32) (*reading, error) {
 			return nil, err
 		}
 	}
-	if d.readers[whole] == nil {
-		d.readers[whole] = whole
-		if d.view.Keep != nil {
-			d.readers[whole] = whole.Select(d.view.Keep)
-		}
+	kept, err := d.view.Fields(ctx, writer, whole)
+	if err != nil {
+		return nil, err
 	}
-	way := &reading{plan: d.readers[whole]}
+	chosen := selection{whole, fmt.Sprint(kept)}
+	if d.readers[chosen] == nil {
+		d.readers[chosen] = whole.Select(func(f *avro.Field) bool { return kept[f.Name] })
+	}
+	way := &reading{plan: d.readers[chosen]}
 	if way.plan != writer {
 		if way.resolution, err = writer.As(way.plan); err != nil {
 			return nil, fmt.Errorf("%w: schema %d cannot be read as the pinned schema %d: %w", avro.ErrUndecodable, id, whole.ID, err)

@@ -50,7 +50,9 @@ func memberOf(row *avro.Type, f *avro.Field, table Table) avro.Member {
 		}
 	}
 	t, _ := f.Type.Optional()
-	listed := slices.ContainsFunc(table.JSONColumns, func(column string) bool { return strings.EqualFold(column, f.Column) })
+	listed := slices.ContainsFunc(table.JSONColumns, func(column string) bool {
+		return strings.EqualFold(column, f.Column) || slices.ContainsFunc(f.Aliases, func(was string) bool { return strings.EqualFold(column, was) })
+	})
 	return avro.Member{Name: name, Embed: listed && t.Kind == avro.String}
 }
 

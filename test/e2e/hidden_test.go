@@ -132,3 +132,28 @@ func TestColumnCanBeHiddenFromItsFirstValue(t *testing.T) {
 		equal(t, "the columns of "+r.String(), len(r.After), 1)
 	}
 }
+
+func TestOptionsMayChangeWithAMigrationThatIsNotReadYet(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, rig.Options{}, residents)
+	s.p.Set("table_options", s.excluding("people", "ssn"))
+	s.load()
+	for i, step := range []struct {
+		migration string
+		options   rig.Map
+	}{
+		{"ALTER TABLE people RENAME COLUMN ssn TO tax_id", s.excluding("people", "tax_id")},
+		{"RENAME TABLE people TO clients", s.excluding("clients", "tax_id")},
+		{"ALTER TABLE clients DROP COLUMN tax_id", nil},
+	} {
+		s.OK("pause", s.p.Name)
+		s.db.Exec(fmt.Sprintf("UPDATE %s SET name = 'step %d'; %s", strings.Fields(step.migration)[2], i, step.migration))
+		s.p.Set("table_options", step.options)
+		s.Reload()
+		s.OK("resume", s.p.Name)
+		s.Wait(s.p)
+		s.requireNoSecret()
+	}
+	mentions(t, summary(envelopes(s.ReadTopic(s.p.Name+"."+s.db.Qualified("people"))), "name"), `u("step 0")`, `u("step 1")`)
+	s.r.Must(s.Copies(s.p, "clients").Check())
+}

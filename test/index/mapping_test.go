@@ -109,6 +109,11 @@ func TestSinkChoosesTablesColumnsAndMappings(t *testing.T) {
 	s.requireIDs(s.p.Name+".*", everything)
 	s.d.OK("verify", s.p.Name)
 
+	s.db.Exec("ALTER TABLE people RENAME COLUMN attrs TO props")
+	s.requireDocuments(alias, map[string]string{
+		"1": `{"id":1,"name":"Ann Lee","props":{"color": "red"}}`, "2": `{"id":2,"name":"Bo","props":null}`,
+	})
+
 	// A new choice of columns holds for the old documents too.
 	s.sink()["table_options"] = rig.Map{people: rig.Map{"include_columns": []string{"id", "tax"}}}
 	s.d.Reload()
