@@ -107,7 +107,9 @@ func (s *Statement) apply(old *schema.Table, databaseCharset string) (*alteratio
 var engineAliases = map[string]string{"innodb": "", "innobase": "", "heap": "memory", "merge": "mrg_myisam", "maria": "aria"}
 
 func (a *alteration) options(databaseCharset string) error {
-	a.table.Charset = cmp.Or(a.charset, a.convert, a.old.Charset)
+	if a.table.Charset = cmp.Or(a.convert, a.old.Charset); a.collates {
+		a.table.Charset = cmp.Or(a.charset, a.old.Charset)
+	}
 	for _, chosen := range []*string{&a.table.Charset, &a.convert} {
 		if *chosen == inherited {
 			if databaseCharset == "" {

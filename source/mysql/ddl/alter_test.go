@@ -67,6 +67,9 @@ var definitionCases = []struct {
 		"g geometry not-null; key a (g) spatial; key b (g) spatial"},
 	{mariaDB, "(m INT, n INT NOT NULL, KEY k (m))", "DROP KEY k, ADD UNIQUE IF NOT EXISTS k (n)", "m int; n int not-null"},
 	{mariaDB, "(t TINYTEXT)", "CONVERT TO CHARSET latin1, ADD c CHAR(2), CHARSET binary", "t tinytext latin1; c binary(2)"},
+	{mariaDB, "(a INT, b INT, FOREIGN KEY (a, b) REFERENCES x.p (m, n))", "RENAME COLUMN a TO b, RENAME COLUMN b TO a, ADD c INT",
+		"b int; a int; c int; key a (b,a); foreign t_ibfk_1 [b a] x.p [m n]; foreign t_ibfk_1 [b b] x.p [m n]"},
+	{mariaDB, "(n INT)", "ADD d DATETIME DEFAULT NOW(), ALTER d DROP DEFAULT", "n int; d datetime =expression"},
 	{mysql, "(id INT PRIMARY KEY)", "ALTER id SET DEFAULT (2*3)", "id int not-null =expression; key PRIMARY (id)"},
 }
 
@@ -104,6 +107,19 @@ func TestEffectOnRows(t *testing.T) {
 	} {
 		if got, err := Parse("ALTER TABLE t "+clauses, mysql).Alter(table, "latin1"); err != nil || got.Effect != want {
 			t.Errorf("%s has the effect %v (%v), want %v", clauses, got.Effect, err, want)
+		}
+	}
+}
+
+func TestCollationWithoutACharsetKeepsTheDefaultFromConverting(t *testing.T) {
+	table, err := Parse("CREATE TABLE t (s CHAR(1)) CHARSET utf32", mariaDB).Create("latin1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for rest, want := range map[string]string{", COLLATE uca1400_ai_ci": "utf32", ", COLLATE DEFAULT": "utf32", " COLLATE uca1400_ai_ci": "utf8mb4"} {
+		got, err := Parse("ALTER TABLE t CONVERT TO CHARSET utf8mb4"+rest, mariaDB).Alter(table, "latin1")
+		if err != nil || got.Table.Charset != want || got.Table.Columns[0].Type.Charset != "utf8mb4" {
+			t.Errorf("%q gives %+v (%v), want the default %s", rest, got.Table, err, want)
 		}
 	}
 }

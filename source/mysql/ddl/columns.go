@@ -61,6 +61,10 @@ func (a *alteration) arrangeColumns() error {
 			at := a.position(t.column)
 			fits := at >= 0 && a.slots[at].clause == clause
 			if fits {
+				// MariaDB notes this default apart, where SET DEFAULT and DROP DEFAULT do not reach it.
+				if kind := clause.Type.Kind; a.session.MariaDB && clause.value.now && (kind == schema.DateTime || kind == schema.Timestamp) {
+					t.value = nil
+				}
 				a.slots[at].adjust(t)
 			}
 			return fits

@@ -27,6 +27,9 @@ type edit struct {
 	versioning, noVersioning     bool
 	partitioning, noPartitioning bool
 	ignore                       bool
+	// collates is set by a CHARACTER SET or COLLATE option, even one that names no set,
+	// as MariaDB's COLLATE DEFAULT and uca1400_ai_ci do.
+	collates bool
 	// copies is set by ALGORITHM=COPY, and by what is not tracked and may make the
 	// server copy each row.
 	copies bool

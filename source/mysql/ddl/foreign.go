@@ -60,24 +60,33 @@ func (a *alteration) buildForeignKeys() error {
 }
 
 // placesOf returns the lists of columns that an old foreign key may be on now.
-//
-// MariaDB lets a key outlive its index, and then loses track of renames. Its cache
-// applies them to the names one after another, its dictionary may ignore them, and
-// either may be what acts once there is an index again. So the key is kept on each.
+// MariaDB loses track of renames in several ways, and a key that has strayed acts on
+// its new columns whenever they have an index. So the key is kept on each list.
 func (a *alteration) placesOf(k schema.ForeignKey) [][]string {
 	followed := a.follow(k.Columns)
-	if !a.session.MariaDB || leadsAnIndex(a.old, k.Columns) && leadsAnIndex(a.table, followed) {
-		return [][]string{followed}
+	places := [][]string{followed}
+	if !a.session.MariaDB {
+		return places
 	}
-	cached := slices.Clone(k.Columns)
+	// An instant ALTER renames only the first of the key's columns. For a key without
+	// an index, the cache renames them one after another, and the dictionary may not at all.
+	first, inTurn := slices.Clone(k.Columns), slices.Clone(k.Columns)
 	for _, old := range a.old.Columns {
-		for i, name := range cached {
+		renamed := a.follow([]string{old.Name})[0]
+		if at := slices.Index(k.Columns, old.Name); at >= 0 && slices.Equal(first, k.Columns) {
+			first[at] = renamed
+		}
+		for i, name := range inTurn {
 			if strings.EqualFold(name, old.Name) {
-				cached[i] = a.follow([]string{name})[0]
+				inTurn[i] = renamed
 			}
 		}
 	}
-	return [][]string{followed, a.spelt(cached), a.spelt(k.Columns)}
+	places = append(places, a.spelt(first))
+	if !leadsAnIndex(a.old, k.Columns) || !leadsAnIndex(a.table, followed) {
+		places = append(places, a.spelt(inTurn), a.spelt(k.Columns))
+	}
+	return places
 }
 
 func leadsAnIndex(t *schema.Table, columns []string) bool {

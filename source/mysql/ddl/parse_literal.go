@@ -23,6 +23,8 @@ type literal struct {
 	text string
 	// bytes are those of text in the character set of its introducer, if it has one.
 	bytes string
+	// now marks an expression that is the current time.
+	now bool
 }
 
 // text reads a string, in any of its spellings.
@@ -79,8 +81,9 @@ func (p *parser) defaultValue(lookInside bool) literal {
 		*p = ahead
 		return l
 	}
+	now := p.at("NOW", "CURRENT_TIMESTAMP", "LOCALTIME", "LOCALTIMESTAMP")
 	p.operand()
-	return literal{kind: expression}
+	return literal{kind: expression, now: now}
 }
 
 func (p *parser) constant() (literal, bool) {

@@ -76,6 +76,7 @@ func (p *parser) element(s *Statement, optional bool) {
 func (p *parser) tableOption(e *edit) bool {
 	switch {
 	case p.charsetOption(&e.charset):
+		e.collates = true
 	case p.accept("ENGINE"):
 		p.accept("=")
 		e.engine = p.nameOrString()
