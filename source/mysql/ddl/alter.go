@@ -74,6 +74,8 @@ type alteration struct {
 	old     *schema.Table
 	table   *schema.Table
 	slots   []*slot
+	// spared names, in lower case, the foreign keys that may outlive their DROP CONSTRAINT.
+	spared []string
 }
 
 func (s *Statement) apply(old *schema.Table, databaseCharset string) (*alteration, error) {

@@ -70,6 +70,9 @@ var definitionCases = []struct {
 	{mariaDB, "(a INT, b INT, FOREIGN KEY (a, b) REFERENCES x.p (m, n))", "RENAME COLUMN a TO b, RENAME COLUMN b TO a, ADD c INT",
 		"b int; a int; c int; key a (b,a); foreign t_ibfk_1 [b a] x.p [m n]; foreign t_ibfk_1 [b b] x.p [m n]"},
 	{mariaDB, "(n INT)", "ADD d DATETIME DEFAULT NOW(), ALTER d DROP DEFAULT", "n int; d datetime =expression"},
+	{mariaDB, "(a INT, b INT, CONSTRAINT k FOREIGN KEY (a) REFERENCES x.p (id))", "RENAME COLUMN a TO b, RENAME COLUMN b TO a, DROP CONSTRAINT k",
+		"b int; a int; key k (b); foreign k [b] x.p [id]; foreign k [a] x.p [id]"},
+	{mariaDB, "(n INT AUTO_INCREMENT KEY)", "ALTER n SET DEFAULT (2*3)", "n int not-null =expression auto; key PRIMARY (n)"},
 	{mysql, "(id INT PRIMARY KEY)", "ALTER id SET DEFAULT (2*3)", "id int not-null =expression; key PRIMARY (id)"},
 }
 
@@ -153,6 +156,7 @@ func TestCopyingChangesValues(t *testing.T) {
 		{mysql, "born DATE", "MODIFY id BIGINT", 0},
 		{mysql, "at TIMESTAMP, n INT AS (HOUR(at)) STORED", "ALGORITHM=COPY", source.SomeRows},
 		{mysql, "n INT AS (id + 1) STORED, born DATE", "ALGORITHM=COPY", 0},
+		{mysql, "b BLOB, s VARCHAR(9) AS (b)", "CONVERT TO CHARSET utf8mb4", source.AllRows},
 		{mysql, "n SERIAL NULL", "MODIFY n SERIAL", source.AllRows},
 	} {
 		table, err := Parse("CREATE TABLE t (id INT PRIMARY KEY, "+c.columns+")", mysql).Create("latin1")

@@ -191,7 +191,8 @@ func (a *alteration) resolveColumns() error {
 		if err := a.resolveType(c); err != nil {
 			return err
 		}
-		if c.value != nil && !c.Generated && !c.AutoIncrement {
+		// MariaDB lets SET DEFAULT give an expression even to a column that is numbered.
+		if c.value != nil && !c.Generated && (!c.AutoIncrement || a.session.MariaDB && c.value.kind == expression) {
 			c.Default = a.session.convertDefault(*c.value, c.Type)
 		}
 		var inputs []string

@@ -44,7 +44,7 @@ func (a *alteration) settleDrops() error {
 		if d.of == aConstraint {
 			switch i := indexNamed(a.old.Indexes, d.name); {
 			case a.had(aForeignKey, d.name) && a.session.MariaDB:
-				a.reshapes = true
+				a.reshapes, a.spared = true, append(a.spared, strings.ToLower(d.name))
 				continue // which keeps the key if it copies the table
 			case a.had(aForeignKey, d.name):
 				d.of = aForeignKey

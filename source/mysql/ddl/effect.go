@@ -63,7 +63,7 @@ func (a *alteration) converts(c *slot) bool {
 		return true
 	case c.was.Nullable && !c.Nullable && (!a.strict() || c.AutoIncrement || c.Type.Kind == schema.Timestamp):
 		return true
-	case c.Generated && (c.clause != nil || slices.ContainsFunc(c.Inputs, a.retyped)):
+	case c.Generated && (c.clause != nil || a.retyped(c.Name) || slices.ContainsFunc(c.Inputs, a.retyped)):
 		return true
 	}
 	return !a.lossless(c.was.Type, c.Type)

@@ -70,6 +70,7 @@ func (a *alteration) placesOf(k schema.ForeignKey) [][]string {
 	}
 	// An instant ALTER renames only the first of the key's columns. For a key without
 	// an index, the cache renames them one after another, and the dictionary may not at all.
+	// Nor does the copy of a table, which keeps a key in spite of DROP CONSTRAINT.
 	first, inTurn := slices.Clone(k.Columns), slices.Clone(k.Columns)
 	for _, old := range a.old.Columns {
 		renamed := a.follow([]string{old.Name})[0]
@@ -83,7 +84,7 @@ func (a *alteration) placesOf(k schema.ForeignKey) [][]string {
 		}
 	}
 	places = append(places, a.spelt(first))
-	if !leadsAnIndex(a.old, k.Columns) || !leadsAnIndex(a.table, followed) {
+	if slices.Contains(a.spared, strings.ToLower(k.Name)) || !leadsAnIndex(a.old, k.Columns) || !leadsAnIndex(a.table, followed) {
 		places = append(places, a.spelt(inTurn), a.spelt(k.Columns))
 	}
 	return places
