@@ -134,7 +134,7 @@ func TestReferencesShareOneLimit(t *testing.T) {
 		"enum E {" + formattest.Repeat(protoschema.MaxDeclarations-1, "V<i> = <i>;", "") + "}",
 	} {
 		var imports []format.Import
-		for _, name := range strings.Fields("f0 f1 f2 f3 f4 f5") {
+		for name := range strings.FieldsSeq("f0 f1 f2 f3 f4 f5") {
 			imports = append(imports, format.Import{Name: name, Text: proto3 + "package " + name + ";" + body})
 		}
 		language.Parse(t, proto3+formattest.Repeat(2, `import "f<i>";`, ""), imports...)
