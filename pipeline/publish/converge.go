@@ -170,16 +170,15 @@ func distinct(tuples [][]byte) [][]byte {
 // repair reads keys again. Each surfaces in the stream as its row or a delete.
 func (s *session) repair(ctx context.Context, t *state.Table, differences []verify.Difference) error {
 	for batch := range slices.Chunk(differences, keysPerRead) {
+		rows, err := s.remainsOf(ctx, t, batch)
+		if err != nil {
+			return err
+		}
 		r, keys := &request{before: map[string]*remains{}}, make([][]byte, 0, len(batch))
-		for _, d := range batch {
-			if r.before[string(d.Key)] != nil {
-				continue
+		for i, d := range batch {
+			if r.before[string(d.Key)] == nil {
+				r.before[string(d.Key)], keys = rows[i], append(keys, d.Key)
 			}
-			before, err := s.remainsOf(ctx, t, d)
-			if err != nil {
-				return err
-			}
-			r.before[string(d.Key)], keys = before, append(keys, d.Key)
 		}
 		if err := s.read(ctx, r, source.ReadRequest{Table: t.ID, Keys: keys, Paced: s.paced}); err != nil {
 			return err
@@ -195,6 +194,9 @@ func (enc *encoder) narrow(from source.Hint) *hint {
 		return nil
 	}
 	h := &hint{keys: slices.Equal(from.Columns, enc.key)}
+	if h.keys && enc.movable() {
+		return nil // a key read at once would come without the entity that its row had
+	}
 	for _, i := range from.Columns {
 		if h.keys {
 			break

@@ -1,86 +1,14 @@
 package publish
 
 import (
-	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rowcast/rowcast/pipeline/state"
 	"github.com/rowcast/rowcast/pipeline/verify"
 	"github.com/rowcast/rowcast/schema"
-	"github.com/rowcast/rowcast/schema/avro"
 	"github.com/rowcast/rowcast/source"
 )
-
-// remains is the before image of a row that MySQL no longer has.
-type remains struct {
-	plan *avro.Plan
-	row  []byte
-	// verbatim holds keys and values in turn.
-	verbatim []string
-}
-
-// remainsOf takes a row from the topic, under the schema that it was written
-// with. Where the topic has none, or that would bring back a column since
-// hidden or break a pin, the row holds the key and defaults.
-func (s *session) remainsOf(ctx context.Context, t *state.Table, d verify.Difference) (*remains, error) {
-	if d.Value == nil {
-		return s.keyOnly(ctx, t, d.Key)
-	}
-	plan, data, err := s.plans.Unframe(ctx, d.Value)
-	if err != nil {
-		return nil, err
-	}
-	if plan.ID != t.WrittenID() && (len(t.Excluded)+len(t.Hashed) > 0 || t.Pin != 0) {
-		return s.keyOnly(ctx, t, d.Key)
-	}
-	change, err := plan.Locate(data)
-	if err != nil {
-		return nil, err
-	}
-	r := &remains{plan: plan, row: change.After}
-	if change.Verbatim != nil {
-		in := avro.NewReader(change.Verbatim)
-		in.Branch(plan.Verbatim)
-		for n := in.Block(); n > 0; n = in.Block() {
-			for range n {
-				name, text := string(in.Bytes()), string(in.Bytes())
-				if field, ok := strings.CutPrefix(name, "after."); ok {
-					r.verbatim = append(r.verbatim, "before."+field, text)
-				}
-			}
-		}
-	}
-	return r, nil
-}
-
-func (s *session) keyOnly(ctx context.Context, t *state.Table, key []byte) (*remains, error) {
-	keyPlan, err := s.plans.Get(ctx, t.KeyID)
-	if err != nil {
-		return nil, err
-	}
-	cells, err := keyPlan.Type.Cells(nil, key)
-	if err != nil {
-		return nil, fmt.Errorf("read a key of %s: %w", t.ID, err)
-	}
-	r := &remains{}
-	if r.plan, err = s.plans.Get(ctx, t.WrittenID()); err != nil {
-		return nil, err
-	}
-	s.mu.Lock()
-	fields := writtenFields(t, s.state.Schemas)
-	s.mu.Unlock()
-	for _, f := range fields {
-		if i := slices.IndexFunc(t.Key, func(k schema.Field) bool { return k.Column == f.Column }); i >= 0 && i < len(cells) {
-			r.row = f.AppendCell(r.row, cells[i], t.Key[i].Shape)
-		} else {
-			r.row = append(r.row, f.DefaultCell()...)
-		}
-	}
-	return r, nil
-}
 
 // Missing implements source.Emitter.
 func (e *emitter) Missing(id uint64, at source.Origin, keys [][]byte) error {
@@ -117,7 +45,7 @@ func (e *emitter) writeDelete(enc *encoder, partition, keyID int32, key []byte, 
 	u.data = append(schema.AppendFrame(u.data, keyID), key...)
 	record.key = u.since(start)
 	from := len(u.data)
-	u.data = append(append(append(schema.AppendFrame(u.data, before.plan.ID), 2), before.row...), 0)
+	u.data = append(append(append(schema.AppendFrame(u.data, before.schemaID), 2), before.row...), 0)
 	u.data = appendVerbatimMap(e.appendSource(u.data, 0, source.Delete), before.verbatim)
 	record.value = u.since(from)
 	if kept, err := e.keep(enc, nil, record, before.row); err != nil {
@@ -127,26 +55,6 @@ func (e *emitter) writeDelete(enc *encoder, partition, keyID int32, key []byte, 
 	}
 	e.tombstone(record)
 	return value, nil
-}
-
-func (e *emitter) routeDelete(enc *encoder, before *remains, value extent) error {
-	row := before.plan.Row
-	for i := range enc.streams {
-		r := &enc.streams[i]
-		cells, err := row.Cells(nil, before.row)
-		if err != nil {
-			return fmt.Errorf("read a row of %s from its topic: %w", enc.table.ID, err)
-		}
-		// A row written before the entity's column existed belongs to none.
-		if n := enc.fieldOf[r.column[0]]; n >= 0 && row.Field(enc.fields[n].Name) >= 0 {
-			at := row.Field(enc.fields[n].Name)
-			_, optional := row.Fields[at].Type.Optional()
-			if err := e.toStream(r, cells[at], optional, value, before.plan.ID); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // retireKeys deletes each old key where it lies, before the first record under
@@ -204,13 +112,13 @@ func (e *emitter) retire(p *plan, old *state.Table) error {
 		err = write(func() error { e.truncate(enc); return nil })
 	} else {
 		err = verify.Select(e.live, e.topicOf(old), nil, func(live []verify.Difference) error {
+			rows, err := e.remainsOf(e.live, old, live)
+			if err != nil {
+				return err
+			}
 			return write(func() error {
-				for _, d := range live {
-					before, err := e.remainsOf(e.live, old, d)
-					if err != nil {
-						return err
-					}
-					if _, err := e.writeDelete(enc, d.Partition, old.KeyID, d.Key, before); err != nil {
+				for i, d := range live {
+					if _, err := e.writeDelete(enc, d.Partition, old.KeyID, d.Key, rows[i]); err != nil {
 						return err
 					}
 				}

@@ -21,6 +21,8 @@ type emitter struct {
 	// head holds the source fields that the rows of one batch share, tail its ts_ms.
 	head, tail []byte
 	scratch    []byte
+	// repaired holds, by key, the topic's rows that the batch at hand replaces.
+	repaired map[string]*remains
 
 	encoders map[*schema.Table]*encoder
 	byID     map[schema.TableID]*encoder

@@ -47,6 +47,9 @@ func (e *emitter) Rows(b *source.Batch) error {
 		e.truncate(enc)
 		return nil
 	}
+	if e.repaired = nil; b.Op == source.Snapshot && enc.movable() {
+		e.repaired = e.repairOf(enc.table.ID)
+	}
 	for image, images, row := 0, b.Images(), b.FirstRow; image < images; image, row = image+1, row+1 {
 		var err error
 		switch b.Op {
@@ -106,10 +109,8 @@ func (e *emitter) write(enc *encoder, b *source.Batch, ev event) error {
 	if kept, err := e.keep(enc, at, record, u.data[from+schema.FrameSize:imagesEnd]); err != nil {
 		return err
 	} else if kept {
-		for i := range enc.streams {
-			if err := e.route(&enc.streams[i], b, ev, record.value); err != nil {
-				return err
-			}
+		if err := e.routeRow(enc, b, ev, record); err != nil {
+			return err
 		}
 	}
 	if ev.op == source.Delete && enc.key != nil {

@@ -34,7 +34,7 @@ type request struct {
 	// task and run are set for a load.
 	task *task
 	run  *run
-	// before holds the topic's row for each key that may turn out to be deleted.
+	// before holds the topic's row for each key that may turn out to be deleted or moved.
 	before map[string]*remains
 	// lost gathers the missing keys that had none.
 	lost [][]byte
@@ -200,6 +200,19 @@ func (s *session) read(ctx context.Context, r *request, read source.ReadRequest)
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// repairOf returns the topic's rows for the keys of a table that are being
+// repaired, if any. A table has one read at a time.
+func (s *session) repairOf(table schema.TableID) map[string]*remains {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, r := range s.queue.requests {
+		if r.table == table {
+			return r.before
+		}
+	}
+	return nil
 }
 
 // advance takes in a read's progress, under the lock, as its rows are sent.

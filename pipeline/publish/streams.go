@@ -1,13 +1,11 @@
 package publish
 
 import (
-	"fmt"
 	"maps"
 
 	"github.com/rowcast/rowcast/internal/fault"
 	"github.com/rowcast/rowcast/pipeline/state"
 	"github.com/rowcast/rowcast/schema"
-	"github.com/rowcast/rowcast/source"
 )
 
 // streamPlan is one table's part in one stream.
@@ -16,13 +14,6 @@ type streamPlan struct {
 	column  int
 	key     schema.Shape
 	subject string
-}
-
-// route is a streamPlan as the hot path needs it.
-type route struct {
-	to             *destination
-	column         []int
-	keyID, valueID int32
 }
 
 func (pl *planner) planStreams(p *plan) error {
@@ -82,40 +73,4 @@ func (e *emitter) streamRegistrations(p *plan) []*registration {
 		}
 	}
 	return needed
-}
-
-// route copies an envelope to a stream: under both entities, if the row moves.
-func (e *emitter) route(r *route, b *source.Batch, ev event, value extent) error {
-	images := append(make([]int, 0, 2), max(ev.before, ev.after))
-	if ev.op == source.Update && !e.sameKey(b, ev, r.column) {
-		images = append(images[:0], ev.before, ev.after)
-	}
-	for _, image := range images {
-		e.scratch = b.AppendKey(e.scratch[:0], image, r.column)
-		if err := e.toStream(r, e.scratch, b.Table.Columns[r.column[0]].Nullable, value, r.valueID); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// toStream writes nothing for a row whose entity is NULL, since it belongs to none.
-func (e *emitter) toStream(r *route, entity []byte, optional bool, value extent, valueID int32) error {
-	if optional {
-		if entity[0] == 0 {
-			return nil
-		}
-		entity = entity[1:]
-	}
-	u := e.unit
-	from := len(u.data)
-	u.data = append(schema.AppendFrame(u.data, r.keyID), entity...)
-	key := u.since(from)
-	u.data = append(schema.AppendFrame(u.data, valueID), u.bytes(value)[schema.FrameSize:]...)
-	if size := len(u.data) - from; size > r.to.maxRecord {
-		return fault.Block(fault.RowTooLarge, fmt.Sprintf("raise max.message.bytes of %s to that of the table's topic", r.to.topic),
-			"a record of %d bytes does not fit stream %s", size, r.to.topic)
-	}
-	u.spans = append(u.spans, span{to: r.to, key: key, value: u.since(int(key.to)), partition: anyPartition})
-	return nil
 }

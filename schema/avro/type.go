@@ -99,6 +99,10 @@ func (t *Type) Optional() (*Type, bool) {
 	return t, false
 }
 
+// As compiles the way from t to a reader's type. Where there is none, each
+// value fails.
+func (t *Type) As(reader *Type) *Resolution { return resolver{}.resolve(t, reader) }
+
 // Field returns the index of the named field, or -1.
 func (t *Type) Field(name string) int {
 	for i := range t.Fields {

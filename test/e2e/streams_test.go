@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -51,4 +52,60 @@ func TestEntityStreamHoldsEachEntitysEventsInCommitOrder(t *testing.T) {
 			t.Errorf("there is no subject %s among %v", subject, subjects)
 		}
 	}
+}
+
+// newFamily makes customers 7 and 8 with an order each, and a stream of both
+// tables. onDelete is what the foreign key does.
+func newFamily(t *testing.T, customerID, onDelete string) *shop {
+	t.Helper()
+	s := newShop(t, rig.Options{}, fmt.Sprintf(`CREATE TABLE customers (id INT PRIMARY KEY);
+		CREATE TABLE orders (id INT PRIMARY KEY, customer_id %s, total INT NOT NULL, card TEXT,
+			FOREIGN KEY (customer_id) REFERENCES customers (id) ON DELETE %s ON UPDATE CASCADE);
+		INSERT INTO customers VALUES (7), (8);
+		INSERT INTO orders VALUES (10, 7, 500, 'x'), (11, 8, 600, 'y')`, customerID, onDelete))
+	s.r.Config.Set("kafka.topics.partitions", 1)
+	s.p.Set("streams", []rig.Map{{"topic": s.r.Name + ".events", "key": rig.Map{s.db.Qualified("customers"): "id", s.db.Qualified("orders"): "customer_id"}}})
+	return s
+}
+
+// streamed waits for the pipeline, and lists a table's records in the family's
+// stream from the given one on, each as "entity:op(id, customer_id)".
+func (s *shop) streamed(table string, from int) string {
+	s.t.Helper()
+	s.Wait(s.p)
+	var events []string
+	records := s.ReadTopic(s.r.Name + ".events").Records
+	for i, r := range records {
+		if r.Source.Table == table {
+			events = append(events, r.Key["id"]+":"+summary(records[i:i+1], "id", "customer_id"))
+		}
+	}
+	return strings.Join(events[from:], " ")
+}
+
+func TestCascadedDeleteKeepsItsRowAndEntityBesideAHiddenColumn(t *testing.T) {
+	t.Parallel()
+	s := newFamily(t, "INT NOT NULL", "CASCADE")
+	s.p.Set("table_options", rig.Map{s.db.Qualified("orders"): rig.Map{"exclude_columns": []string{"card"}}})
+	s.load()
+	s.db.Exec("ALTER TABLE orders ADD COLUMN note TEXT; DELETE FROM customers WHERE id = 7")
+	equal(t, "the topic", s.changes("orders", 2, "id", "customer_id", "total"), "d(10, 7, 500)")
+	equal(t, "the stream", s.streamed("orders", 2), "7:d(10, 7)")
+}
+
+func TestRepairedRowAppearsUnderTheEntityThatItLeft(t *testing.T) {
+	t.Parallel()
+	s := newFamily(t, "INT", "SET NULL")
+	s.load()
+	s.db.Exec("DELETE FROM customers WHERE id = 7")
+	equal(t, "set to NULL", s.streamed("orders", 2), "7:r(10, NULL)")
+	s.db.Exec("UPDATE customers SET id = 9 WHERE id = 8")
+	equal(t, "cascaded", s.streamed("orders", 3), "8:r(11, 9) 9:r(11, 9)")
+
+	s.db.Exec("SET sql_log_bin = 0; UPDATE orders SET total = 1 WHERE id = 11; SET sql_log_bin = 1")
+	s.Run("verify", s.p.Name, "--repair")
+	equal(t, "repaired in its place", s.streamed("orders", 5), "9:r(11, 9)")
+
+	s.db.Exec("INSERT INTO customers VALUES (5); SET binlog_row_image = 'MINIMAL'; UPDATE orders SET customer_id = 5 WHERE id = 11")
+	equal(t, "moved by a partial row image", s.streamed("orders", 6), "9:r(11, 5) 5:r(11, 5)")
 }

@@ -53,10 +53,10 @@ func (t *Topic) sort() error {
 	return nil
 }
 
-// moved reports whether two records are one update, which a stream holds under
-// both entities of a row that moved.
+// moved reports whether two records are one update or repair, which a stream holds
+// under both entities of a row that moved.
 func moved(a, b Record) bool {
-	return a.Op == "u" && a.RawKey != b.RawKey && maps.Equal(a.Before, b.Before) && maps.Equal(a.After, b.After)
+	return (a.Op == "u" || a.Op == "r") && a.Op == b.Op && a.RawKey != b.RawKey && maps.Equal(a.Before, b.Before) && maps.Equal(a.After, b.After)
 }
 
 // Rows folds the topic: by key as compaction would, or as a multiset if there is no key.
