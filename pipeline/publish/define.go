@@ -155,7 +155,7 @@ func (e *emitter) newEncoder(p *plan) *encoder {
 	for _, s := range p.streams {
 		stream := e.state.Streams[s.Topic]
 		enc.streams = append(enc.streams, route{
-			to: e.destination(s.Topic, stream.Partitions), column: []int{s.column}, keyID: stream.KeyID, valueID: t.Streams[s.subject],
+			to: e.destination(s.Topic, stream.Partitions), column: []int{s.column}, former: s.former, keyID: stream.KeyID, valueID: t.Streams[s.subject],
 		})
 	}
 	return enc

@@ -16,6 +16,7 @@ type route struct {
 	to             *destination
 	column         []int
 	keyID, valueID int32
+	former         *schema.TableID
 	// entities finds the stream's key in the rows of each schema met so far.
 	entities map[*avro.Plan]carrier
 }
@@ -116,9 +117,10 @@ func bare(cell []byte, optional bool) []byte {
 	return cell[1:]
 }
 
-// toStream writes nothing for a row that belongs to no entity.
+// toStream writes nothing for a row that belongs to no entity, or once another
+// table has the name by which the stream knew this one.
 func (e *emitter) toStream(r *route, entity []byte, value extent, valueID int32) error {
-	if entity == nil {
+	if entity == nil || r.former != nil && e.byID[*r.former] != nil {
 		return nil
 	}
 	u := e.unit

@@ -55,7 +55,7 @@ func (s *session) describeProgress(status *api.Capture) (lag time.Duration) {
 	return from.Lag
 }
 
-// strays lists the settings that name no captured table.
+// strays lists the settings that name no table on which they could act.
 func (c Config) strays(tables tableSet) []string {
 	var warnings []string
 	for _, name := range slices.Sorted(maps.Keys(c.unmatched(tables))) {
@@ -63,12 +63,14 @@ func (c Config) strays(tables tableSet) []string {
 	}
 	for _, stream := range c.Streams {
 		missing := maps.Clone(stream.Key)
-		for id := range tables {
-			name, _, _ := lookup(missing, id.String())
-			delete(missing, name)
+		for _, t := range tables {
+			if !t.Dropped && !t.Released && t.Held == "" {
+				name, _, _ := stream.entryOf(t)
+				delete(missing, name)
+			}
 		}
 		for _, name := range slices.Sorted(maps.Keys(missing)) {
-			warnings = append(warnings, fmt.Sprintf("stream %s names %s, which is not a captured table", stream.Topic, name))
+			warnings = append(warnings, fmt.Sprintf("stream %s names %s, which is not a published table", stream.Topic, name))
 		}
 	}
 	return warnings

@@ -42,6 +42,8 @@ type Table struct {
 	KeyID int32          `json:"key_id,omitempty"`
 	// Streams holds, by subject, the ID under which a stream carries the table.
 	Streams map[string]int32 `json:"streams,omitempty"`
+	// StreamNames lists the earlier names by which streams still know the table.
+	StreamNames []schema.TableID `json:"stream_names,omitempty"`
 
 	Privacy
 	// Held says why the table is not published, if it is not.

@@ -109,3 +109,28 @@ func TestRepairedRowAppearsUnderTheEntityThatItLeft(t *testing.T) {
 	s.db.Exec("INSERT INTO customers VALUES (5); SET binlog_row_image = 'MINIMAL'; UPDATE orders SET customer_id = 5 WHERE id = 11")
 	equal(t, "moved by a partial row image", s.streamed("orders", 6), "9:r(11, 5) 5:r(11, 5)")
 }
+
+func TestStreamFollowsARenamedTableUntilAnotherTakesItsName(t *testing.T) {
+	t.Parallel()
+	s := newFamily(t, "INT", "SET NULL")
+	warned := func() bool { return strings.Contains(s.OK("status"), "names "+s.db.Qualified("orders")) }
+	s.load()
+	s.converges("RENAME TABLE orders TO sales")
+	s.converges("RENAME TABLE sales TO purchases")
+	s.Kill()
+	s.Start()
+	s.db.Exec("INSERT INTO purchases VALUES (12, 7, 1, NULL)")
+	equal(t, "the renamed table", s.streamed("purchases", 0), "7:r(10, 7) 8:r(11, 8) 7:c(12, 7)")
+	equal(t, "a warning while the stream follows", warned(), false)
+
+	s.converges("CREATE TABLE orders LIKE purchases")
+	s.db.Exec("DELETE FROM purchases; INSERT INTO orders VALUES (13, 8, 1, NULL)")
+	equal(t, "the table that gave the name up", s.streamed("purchases", 3), "")
+	equal(t, "the table that took it", s.streamed("orders", 2), "7:d(10, 7) 8:d(11, 8) 8:c(13, 8)")
+
+	s.converges("CREATE TABLE fresh LIKE orders; RENAME TABLE orders TO retired, fresh TO orders")
+	equal(t, "a table that was swapped out", s.streamed("retired", 0), "")
+
+	s.converges("DROP TABLE purchases, orders")
+	equal(t, "a warning once the table is gone", warned(), true)
+}
