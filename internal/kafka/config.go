@@ -35,8 +35,21 @@ type Topics struct {
 	Partitions int32 `yaml:"partitions"`
 	// ReplicationFactor defaults to the number of brokers, up to 3.
 	ReplicationFactor int16 `yaml:"replication_factor"`
-	// Config overrides rowcast's own topic settings.
+	// Config overrides rowcast's own settings for them. Those of durability go
+	// to every new topic.
 	Config map[string]string `yaml:"config"`
+}
+
+// durability returns the settings that decide whether Kafka keeps what it has
+// acknowledged. Rows are only as safe as the state and the schemas beside them.
+func (t Topics) durability() map[string]string {
+	settings := map[string]string{}
+	for _, key := range []string{"min.insync.replicas", "unclean.leader.election.enable", "flush.messages", "flush.ms"} {
+		if value, ok := t.Config[key]; ok {
+			settings[key] = value
+		}
+	}
+	return settings
 }
 
 // Validate checks the block without connecting.

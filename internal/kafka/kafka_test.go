@@ -181,3 +181,20 @@ func TestLogThatWouldExpireIsRefused(t *testing.T) {
 		t.Errorf("a topic that is not compacted gave %v", err)
 	}
 }
+
+func TestDurabilitySettingsReachEveryTopic(t *testing.T) {
+	_, cfg := start(t)
+	cfg.Topics.Config = map[string]string{"min.insync.replicas": "2", "unclean.leader.election.enable": "true", "retention.ms": "1234567"}
+	cl := client(t, cfg)
+	must(t, cfg.EnsureLog(t.Context(), cl, "control"))
+	must(t, cfg.EnsureBusyLog(t.Context(), cl, "state"))
+	topics, err := cfg.EnsureTopics(t.Context(), cl, kafka.Spec{}, "control", "state", "letters")
+	must(t, err)
+	for _, name := range []string{"control", "state", "letters"} {
+		for key, value := range cfg.Topics.Config {
+			if got := topics[name].Config[key]; (got == value) != (key != "retention.ms") {
+				t.Errorf("topic %s has %s=%s", name, key, got)
+			}
+		}
+	}
+}

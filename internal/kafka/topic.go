@@ -178,7 +178,7 @@ func (c Config) create(ctx context.Context, adm *kadm.Client, create createFunc,
 	}
 	try := func(create createFunc, optional map[string]string, names ...string) error {
 		settings := map[string]*string{}
-		for _, group := range []map[string]string{optional, spec.Required} {
+		for _, group := range []map[string]string{optional, spec.Required, c.Topics.durability()} {
 			for key, value := range group {
 				settings[key] = &value
 			}
