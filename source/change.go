@@ -13,6 +13,8 @@ type Change struct {
 	// Origins gives, for each column of an Altered table, its name in the
 	// previous definition, or "" for a new column.
 	Origins []string
+	// Guessed is set when no statement gave Origins.
+	Guessed bool
 	// Statement is the DDL, or the text of SHOW CREATE TABLE.
 	Statement string
 	Effect    Effect

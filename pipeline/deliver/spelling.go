@@ -60,16 +60,15 @@ func (c Config) checkCase(tables []string) error {
 func (c Config) checkStrays(names []string, tables []*state.Table) error {
 	const slip = 2 // letters
 	takes := c.chooser()
-	for _, name := range c.subjects() {
+	for _, name := range slices.Sorted(maps.Keys(c.TableOptions)) {
 		listed := c.TableOptions[name].columns()
 		if len(listed) == 0 || slices.Contains(names, name) {
 			continue
 		}
 		for i, t := range tables {
-			if _, named := c.TableOptions[names[i]]; named || !takes(names[i]) || name != t.Topic && fault.Distance(name, names[i]) > slip {
-				continue
-			}
-			if shareName(listed, knownColumns(t)) {
+			_, named := c.TableOptions[names[i]]
+			near := name == t.Topic || !slices.Contains(c.Topics, name) && fault.Distance(name, names[i]) <= slip
+			if near && !named && takes(names[i]) && shareName(listed, knownColumns(t)) {
 				return fault.Block(fault.BadConfig, "mend its spelling, or name that table there too, with `{}` to store it whole",
 					"the sink's table_options names %s, which is no table, and may be meant for %s", name, t.ID)
 			}

@@ -24,10 +24,34 @@ func (o TableOptions) keeps(t *state.Table, names []string) bool {
 	if o.IncludeColumns != nil {
 		return shareName(o.IncludeColumns, names)
 	}
-	mayBeExcluded := func(gap state.Gap) bool {
-		return shareName(gap.Appeared, names) && shareName(gap.Vanished, o.ExcludeColumns)
+	if t != nil {
+		names = throughGaps(t, names)
 	}
-	return !shareName(o.ExcludeColumns, names) && (t == nil || !slices.ContainsFunc(t.Gaps, mayBeExcluded))
+	return !shareName(o.ExcludeColumns, names)
+}
+
+// throughGaps adds to a column's names those that it may have had or taken unseen.
+func throughGaps(t *state.Table, names []string) []string {
+	earlier, later := slices.Clone(names), slices.Clone(names)
+	for _, gap := range slices.Backward(t.Gaps) {
+		if shareName(gap.Appeared, earlier) {
+			earlier = append(earlier, gap.Vanished...)
+		}
+	}
+	if t.Definition.Column(names[0]) >= 0 {
+		return earlier
+	}
+	for _, gap := range t.Gaps {
+		if shareName(gap.Vanished, later) {
+			later = append(later, gap.Appeared...)
+		}
+	}
+	for column, former := range t.Former {
+		if shareName(former, later[len(names):]) {
+			earlier = append(earlier, column)
+		}
+	}
+	return append(earlier, later...)
 }
 
 func hasName(names []string, column string) bool {
@@ -48,6 +72,11 @@ func namesOf(t *state.Table, row *avro.Type, f *avro.Field) []string {
 		// Where the row has the column under its present name, the earlier one is another's.
 		if column == f.Column || hasName(former, f.Column) && !slices.ContainsFunc(row.Fields, func(g avro.Field) bool { return g.Column == column }) {
 			names = append(append(names, column), former...)
+		}
+	}
+	for _, lapsed := range t.Lapsed {
+		if hasName(lapsed, f.Column) && t.Definition.Column(f.Column) < 0 {
+			names = append(names, lapsed...)
 		}
 	}
 	return names
@@ -89,9 +118,13 @@ func (s *Sink) view(topic *sink.Topic) consume.View {
 			return nil, err
 		}
 		t, kept := tableOf(s.catalog.tables(), topic.Name), make([]bool, len(row.Fields))
+		var withheld map[string]bool
+		if t != nil {
+			withheld = withdrawn(t)
+		}
 		for i := range row.Fields {
 			f := &row.Fields[i]
-			hashed, gone := topic.Withdrawn[strings.ToLower(f.Column)]
+			hashed, gone := withheld[strings.ToLower(f.Column)]
 			kept[i] = (!gone || hashed && f.MySQLType == string(schema.Hashed)) && o.keeps(t, namesOf(t, row, f))
 		}
 		return kept, nil

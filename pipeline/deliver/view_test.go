@@ -5,14 +5,17 @@ import (
 	"testing"
 
 	"github.com/rowcast/rowcast/pipeline/state"
+	"github.com/rowcast/rowcast/schema"
 	"github.com/rowcast/rowcast/schema/avro"
 )
 
 func TestChoiceOfColumnsHoldsInRowsOfAnyAge(t *testing.T) {
-	// ssn became tin and then tax; a new ssn came later. pin turned up as code unseen.
-	table := &state.Table{Privacy: state.Privacy{
+	// ssn became tin and then tax; a new ssn came later. pin turned up unseen as code, beside
+	// age, and again as puk. mail became email, and was dropped.
+	table := &state.Table{Definition: &schema.Table{Columns: []schema.Column{{Name: "id"}, {Name: "tax"}, {Name: "ssn"}, {Name: "puk"}, {Name: "age"}}}, Privacy: state.Privacy{
 		Former: map[string][]string{"tax": {"ssn", "tin"}},
-		Gaps:   []state.Gap{{Vanished: []string{"pin"}, Appeared: []string{"code"}}},
+		Gaps:   []state.Gap{{Vanished: []string{"pin"}, Appeared: []string{"code", "age"}}, {Vanished: []string{"code"}, Appeared: []string{"puk"}}},
+		Lapsed: [][]string{{"email", "mail"}},
 	}}
 	excluding := func(name string) TableOptions { return TableOptions{ExcludeColumns: []string{name}} }
 	including := func(name string) TableOptions { return TableOptions{IncludeColumns: []string{"id", name}} }
@@ -28,6 +31,10 @@ func TestChoiceOfColumnsHoldsInRowsOfAnyAge(t *testing.T) {
 		{including("tax"), "id tax ssn", "id tax"},
 		{excluding("pin"), "id code", "id"},
 		{excluding("tax"), "id code", "id code"},
+		{excluding("pin"), "id puk age", "id"},
+		{excluding("puk"), "id pin", "id"},
+		{excluding("puk"), "id puk age", "id age"},
+		{excluding("email"), "id mail", "id"},
 		{including("pin"), "id code", "id"},
 	} {
 		row := &avro.Type{Kind: avro.Record}

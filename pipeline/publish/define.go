@@ -117,6 +117,7 @@ func (e *emitter) apply(at source.Origin, p *plan) {
 func (e *emitter) stageWork(p *plan) {
 	// What a statement implies is reconciliation, which a table can do without.
 	implied := p.Kind == source.Altered && !p.rekey && p.prev.Live() || p.Kind == source.Created && !p.rekey && p.prev.Published()
+	implied = implied && p.reason != optionsReason
 	if !p.publishes() || !p.load && !p.compare || implied && !e.byID[p.ID].reconcile {
 		return
 	}

@@ -18,9 +18,35 @@ func expose(t, prev *state.Table, column, origin string) {
 	case hidden(t, column) && (wasClear || slices.Contains(prev.Exposed, origin)):
 		t.Exposed = union(t.Exposed, names)
 	case !hidden(t, column) && len(t.Exposed) > 0:
-		t.Exposed = slices.DeleteFunc(slices.Clone(t.Exposed), func(exposed string) bool {
-			return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, exposed) })
+		t.Exposed = slices.DeleteFunc(slices.Clone(t.Exposed), func(name string) bool {
+			its := func(column string) bool { return listed(t, column, []string{name}) }
+			return strings.EqualFold(name, column) || its(column) && !slices.ContainsFunc(slices.Concat(t.Excluded, t.Hashed), its)
 		})
+	}
+}
+
+// lapse remembers the published columns of prev that are no longer in t.
+func lapse(t, prev *state.Table, origins []string) {
+	for _, f := range prev.Fields {
+		if slices.Contains(origins, f.Column) || hidden(prev, f.Column) {
+			continue
+		}
+		names := union([]string{strings.ToLower(f.Column)}, prev.Former[f.Column])
+		if !slices.ContainsFunc(t.Lapsed, func(known []string) bool { return slices.Equal(known, names) }) {
+			t.Lapsed = append(slices.Clip(t.Lapsed), names)
+		}
+	}
+}
+
+// exposeLapsed notes the dropped columns that table_options names for hiding.
+func (c Config) exposeLapsed(t *state.Table) {
+	_, o, _ := c.optionsOf(t)
+	for _, name := range slices.Concat(o.ExcludeColumns, o.HashColumns) {
+		for _, names := range t.Lapsed {
+			if slices.Contains(names, strings.ToLower(name)) {
+				t.Exposed = union(t.Exposed, names)
+			}
+		}
 	}
 }
 
@@ -33,8 +59,11 @@ func (e *emitter) exposeRetired() {
 		}
 		wished, t := *prev, *prev
 		e.opts.Config.hide(&wished, prev, lineage{origins: sameNames(prev.Definition, prev.Definition)})
-		for _, column := range slices.Concat(wished.Excluded, wished.Hashed) {
-			expose(&wished, prev, column, column)
+		e.opts.Config.exposeLapsed(&wished)
+		for _, c := range prev.Definition.Columns {
+			if !hidden(prev, c.Name) { // what was hidden at the end stays so, when its options are tidied away
+				expose(&wished, prev, c.Name, c.Name)
+			}
 		}
 		if t.Exposed = wished.Exposed; !slices.Equal(t.Exposed, prev.Exposed) {
 			e.store(t.Entry())
@@ -55,7 +84,7 @@ func (c Config) hidingNotes(t *state.Table) (notes []string) {
 		}
 	}
 	if _, o, _ := c.optionsOf(t); t.Options != c.fingerprint(o) {
-		notes = append(notes, "hidden columns stay hidden until the pipeline has reached the table's present definition")
+		notes = append(notes, "new table_options apply in full once the pipeline has reached the table's present definition")
 	}
 	if len(exposed) > 0 {
 		notes = append(notes, "old values of "+strings.Join(exposed, ", ")+

@@ -25,8 +25,9 @@ func (pl *planner) hold(p *plan, hiddenNames map[string]string, unmatched map[st
 		p.next.Held = holdReason(p.Table, hiddenNames)
 	default:
 		// A table that goes on is judged by what it newly shows, unless it has lost its options.
-		if shown := p.newlyShown(); len(shown.Columns) == 0 || len(p.prev.Excluded)+len(p.prev.Hashed) == 0 {
-			suspect = shown
+		suspect = p.shown(func(origin string) bool { return origin == "" || hidden(p.prev, origin) })
+		if len(suspect.Columns) > 0 && len(p.prev.Excluded)+len(p.prev.Hashed) > 0 {
+			suspect = p.shown(func(string) bool { return true })
 		}
 	}
 	if p.next.Held == "" {
@@ -34,11 +35,11 @@ func (pl *planner) hold(p *plan, hiddenNames map[string]string, unmatched map[st
 	}
 }
 
-// newlyShown returns the columns that the change publishes and that were absent or hidden.
-func (p *plan) newlyShown() *schema.Table {
+// shown returns those of the columns to be published whose earlier names are wanted.
+func (p *plan) shown(wanted func(origin string) bool) *schema.Table {
 	shown := &schema.Table{}
 	for i, c := range p.Table.Columns {
-		if !c.Internal && !hidden(p.next, c.Name) && (p.Origins[i] == "" || hidden(p.prev, p.Origins[i])) {
+		if !c.Internal && !hidden(p.next, c.Name) && wanted(p.Origins[i]) {
 			shown.Columns = append(shown.Columns, c)
 		}
 	}
@@ -88,11 +89,11 @@ func (c Config) unmatched(tables tableSet) map[string]TableOptions {
 func suspectNames(unmatched map[string]TableOptions, t *schema.Table) map[string]string {
 	names := map[string]string{}
 	for table, o := range unmatched {
-		listed := slices.Concat(o.ExcludeColumns, o.HashColumns)
+		columns := slices.Concat(o.ExcludeColumns, o.HashColumns)
 		if !slices.ContainsFunc(o.IncludeColumns, func(name string) bool { return t.Column(name) < 0 }) {
-			listed = append(listed, o.IncludeColumns...)
+			columns = append(columns, o.IncludeColumns...)
 		}
-		for _, column := range listed {
+		for _, column := range columns {
 			names[strings.ToLower(column)] = table
 		}
 	}

@@ -111,12 +111,12 @@ func (pl *planner) identify(changes []source.Change, i int) (*plan, error) {
 	}
 	next.Definition = p.Table
 	was, from := p.prev, pl.tables[p.From]
-	lineage := lineage{origins: p.Origins, guessed: p.Origins == nil || p.Kind != source.Altered || from != nil}
+	lineage := lineage{origins: p.Origins, guessed: p.Guessed || p.Origins == nil || p.Kind != source.Altered || from != nil}
 	if p.Kind != source.Altered || p.Origins == nil {
 		p.Origins = sameNames(p.prev.Definition, p.Table)
 	}
 	switch {
-	case from != nil && p.Kind == source.Found && from.OptionsName != "":
+	case from != nil && p.Kind == source.Found && (from.OptionsName != "" || len(from.Excluded)+len(from.Hashed) > 0):
 		// A table that was renamed brings its options along.
 		was, next.OptionsName = from, from.OptionsName
 		if lineage.origins == nil {
@@ -149,6 +149,8 @@ func sameNames(previous, next *schema.Table) []string {
 // derive works out the row, the key and the streams, and what in them is breaking.
 func (pl *planner) derive(p *plan) error {
 	t := p.next
+	lapse(t, p.prev, p.Origins)
+	pl.Config.exposeLapsed(t)
 	p.projection.Omit = make([]bool, len(p.Table.Columns))
 	var row []schema.Lineal
 	for i, c := range p.Table.Columns {
@@ -215,6 +217,8 @@ func keyText(key []schema.Field) string {
 	return "(" + strings.Join(parts, ", ") + ")"
 }
 
+const optionsReason = "table_options changed"
+
 // owe decides which reads bring the topic up to date after the change.
 func (p *plan) owe() {
 	prev, next := p.prev, p.next
@@ -231,9 +235,9 @@ func (p *plan) owe() {
 	case p.Kind == source.Found || !prev.Live():
 		p.load, p.compare, p.reason = len(p.diff) > 0 || rehidden, true, "its changes were not followed for a time"
 	case p.Kind == source.Resumed:
-		p.load, p.reason = rehidden, "table_options changed"
+		p.load, p.reason = rehidden, optionsReason
 	case rehidden && prev.Options != next.Options:
-		p.load, p.compare, p.reason = true, p.compare || p.Effect&source.SomeRows != 0, "table_options changed"
+		p.load, p.compare, p.reason = true, p.compare || p.Effect&source.SomeRows != 0, optionsReason
 	default:
 		p.load, p.compare = p.Effect&source.AllRows != 0, p.compare || p.Effect&source.SomeRows != 0
 		p.reason = "a statement changed its rows"

@@ -40,6 +40,11 @@ func renamed(from, to, columns string) source.Change {
 	return c
 }
 
+func guessed(c source.Change) source.Change {
+	c.Guessed = true
+	return c
+}
+
 // onto gives one table the name of another, in one statement.
 func onto(from, to, columns string) source.Change {
 	c := renamed(from, to, columns)
@@ -122,6 +127,7 @@ func TestHiddenColumnsStayHidden(t *testing.T) {
 		{"under the name of another table", hash, []source.Change{change(source.Created, "old", "id"), onto("people", "old", "id +name +ssn"),
 			change(source.Resumed, "old", "id name ssn")}, "id name"},
 		{"renamed unseen", exclude, []source.Change{change(source.Found, "people", "id tax name")}, "id name"},
+		{"renamed unseen, and paired wrongly", exclude, []source.Change{guessed(alter("id name ssn>age +tax"))}, "id name"},
 		{"hashed, and renamed unseen", hash, []source.Change{change(source.Found, "people", "id tax name")}, "id hash(tax) name"},
 		{"not in a column added unseen", exclude, []source.Change{change(source.Found, "people", "id name ssn age")}, "id name age"},
 		{"not in a column added as it is dropped", exclude, []source.Change{alter("id name +age")}, "id name age"},
@@ -166,6 +172,8 @@ func TestNewOptionsWaitForTheTableThatTheyWereWrittenFor(t *testing.T) {
 		{"brought out at once", ssn, nil, resumed, "id name ssn", "id name ssn"},
 		{"in a renamed table", ssn, excluding("folk", "ssn"), renamed("people", "folk", "id name ssn"), "id name", "id name"},
 		{"in a narrowed, renamed table", including("people"), including("folk"), renamed("people", "folk", "id name ssn"), "id name", "id name"},
+		{"included and renamed", including("people"), options{"shop.people": {IncludeColumns: []string{"id", "full"}}},
+			alter("id name>full ssn"), "id name", "id full"},
 		{"under a misspelt table", ssn, excluding("peeple", "ssn"), resumed, "held", "held"},
 		{"under a misspelt table, behind an ALTER", including("people"), including("peeple"), alter("id name ssn +age"), "id name", "held"},
 	} {
@@ -181,5 +189,47 @@ func TestNewOptionsWaitForTheTableThatTheyWereWrittenFor(t *testing.T) {
 				t.Errorf("later rows have %q, want %q", got, tc.then)
 			}
 		})
+	}
+}
+
+func TestHidingOutlastsTheRenameOfATableAndThenOfItsColumn(t *testing.T) {
+	s, first := state.New(), change(source.Found, "people", "id ssn")
+	outcomeFrom(s, first.Table, map[string]TableOptions{"shop.people": {ExcludeColumns: []string{"ssn"}}}, first)
+	last := change(source.Altered, "folk", "id +age ssn>tax")
+	for _, step := range []struct {
+		change source.Change
+		want   string
+	}{
+		{change(source.Resumed, "people", "id ssn"), "id"},
+		{change(source.Altered, "people", "id +age ssn"), "id age"},
+		{renamed("people", "folk", "id age ssn"), "id age"},
+		{last, "id age"},
+	} {
+		if got := outcomeFrom(s, last.Table, map[string]TableOptions{"shop.folk": {ExcludeColumns: []string{"tax"}}}, step.change); got != step.want {
+			t.Errorf("%s is %s with %q, want %q", step.change.ID, step.change.Kind, got, step.want)
+		}
+	}
+}
+
+func TestExposedNamesTheHiddenColumnsThatTheTopicHolds(t *testing.T) {
+	type step struct {
+		kind             source.ChangeKind
+		columns, exclude string
+	}
+	hide := step{source.Resumed, "id ssn", "ssn"}
+	for want, steps := range map[string][]step{
+		"":        {hide, {source.Resumed, "id ssn", ""}},
+		"ssn":     {hide, {source.Found, "id tax age", "ssn"}, {source.Resumed, "id tax age", "tax"}},
+		"ssn tax": {{source.Altered, "id ssn>tax", ""}, {source.Altered, "id", ""}, {source.Resumed, "id", "tax"}},
+		"ssn tin": {hide, {source.Altered, "id ssn>tin", "ssn"}, {source.Altered, "id", "ssn"}, {source.Resumed, "id", ""}},
+	} {
+		s := state.New()
+		for _, step := range append([]step{{source.Found, "id ssn", ""}}, steps...) {
+			c := change(step.kind, "people", step.columns)
+			outcomeFrom(s, c.Table, map[string]TableOptions{"shop.people": {ExcludeColumns: strings.Fields(step.exclude)}}, c)
+		}
+		if got := strings.Join(s.Sorted()[0].Exposed, " "); got != want {
+			t.Errorf("after %v: got %q, want %q", steps, got, want)
+		}
 	}
 }

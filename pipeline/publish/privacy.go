@@ -64,12 +64,12 @@ func (l lineage) gap(t, was *state.Table) (gap state.Gap, ok bool) {
 		return gap, false
 	}
 	for _, c := range was.Definition.Columns {
-		if !slices.Contains(l.origins, c.Name) {
+		if t.Definition.Column(c.Name) < 0 {
 			gap.Vanished = union(gap.Vanished, []string{strings.ToLower(c.Name)}, was.Former[c.Name])
 		}
 	}
-	for i, c := range t.Definition.Columns {
-		if l.origins[i] == "" {
+	for _, c := range t.Definition.Columns {
+		if was.Definition.Column(c.Name) < 0 {
 			gap.Appeared = append(gap.Appeared, strings.ToLower(c.Name))
 		}
 	}
@@ -92,15 +92,10 @@ func (c Config) hide(t, was *state.Table, from lineage) {
 	present := lowerNames(t.Definition)
 	t.Gone = slices.DeleteFunc(slices.Clone(t.Gone), func(name string) bool { return slices.Contains(present, name) })
 	for i, column := range t.Definition.Columns {
-		former := from.formerNames(t, was, i)
-		if len(former) > 0 {
+		if former := from.formerNames(t, was, i); len(former) > 0 {
 			t.Former[column.Name] = former
 		}
-		in := func(list []string) bool {
-			return slices.ContainsFunc(list, func(listed string) bool {
-				return strings.EqualFold(listed, column.Name) || slices.Contains(former, strings.ToLower(listed))
-			})
-		}
+		in := func(list []string) bool { return listed(t, column.Name, list) }
 		// Taking the name of an included column does not bring a hidden one out.
 		// Nor does moving to the name of a table with other options.
 		stays := was.Options == t.Options && slices.Contains(was.Excluded, from.origins[i]) ||
@@ -115,55 +110,27 @@ func (c Config) hide(t, was *state.Table, from lineage) {
 	}
 }
 
-// linger keeps hidden what new options would bring out, for as long as the
-// stream is behind a change of the table's columns: options are written for the
-// table as the server has it now, where a hidden column may be renamed or gone.
-func (pl *planner) linger(t, was *state.Table, origins []string) {
-	var freed []int
-	for i, c := range t.Definition.Columns {
-		if hidden(was, origins[i]) && !hidden(t, c.Name) && !c.Internal {
-			freed = append(freed, i)
-		}
-	}
-	reached := func(latest *schema.Table) bool {
-		return latest.ID == t.ID && slices.Equal(shownNames(latest), shownNames(t.Definition))
-	}
-	if len(freed) == 0 || slices.ContainsFunc(pl.latest(), reached) {
-		return
-	}
-	t.Options = was.Options // so that the next change asks again
-	for _, i := range freed {
-		if name := t.Definition.Columns[i].Name; slices.Contains(was.Hashed, origins[i]) && pl.Config.HashSecret.Reveal() != "" {
-			t.Hashed = append(t.Hashed, name)
-		} else {
-			t.Excluded = append(t.Excluded, name)
-		}
-	}
-}
-
-func shownNames(t *schema.Table) (names []string) {
-	for _, c := range t.Columns {
-		if !c.Internal {
-			names = append(names, strings.ToLower(c.Name))
-		}
-	}
-	return names
-}
-
 // checkNames blocks on a column in table_options that the table has never had,
 // since a misspelt exclusion hides nothing. One that an ALTER further on in the
 // binlog adds is no mistake: that is how a column is hidden from its first value.
 func (pl *planner) checkNames(t *state.Table) error {
 	name, o, _ := pl.Config.optionsOf(t)
-	for _, listed := range slices.Concat(o.IncludeColumns, o.ExcludeColumns, o.HashColumns, o.Key) {
-		coming := func(latest *schema.Table) bool { return latest.ID == t.ID && latest.Column(listed) >= 0 }
-		if t.Definition.Column(listed) < 0 && !slices.Contains(t.Gone, strings.ToLower(listed)) && !slices.ContainsFunc(pl.latest(), coming) {
+	for _, column := range slices.Concat(o.IncludeColumns, o.ExcludeColumns, o.HashColumns, o.Key) {
+		coming := func(latest *schema.Table) bool { return latest.ID == t.ID && latest.Column(column) >= 0 }
+		if t.Definition.Column(column) < 0 && !slices.Contains(t.Gone, strings.ToLower(column)) && !slices.ContainsFunc(pl.latest(), coming) {
 			return fault.Block(fault.BadConfig,
 				fmt.Sprintf("use one of its columns (%s), or add the column and run `rowcast restart %s`", strings.Join(lowerNames(t.Definition), ", "), pl.Pipeline),
-				"table_options of %s names the column %q, which the table has never had", name, listed)
+				"table_options of %s names the column %q, which the table has never had", name, column)
 		}
 	}
 	return nil
+}
+
+// listed reports whether a list has a name that one of t's columns has or had.
+func listed(t *state.Table, column string, list []string) bool {
+	return slices.ContainsFunc(list, func(name string) bool {
+		return strings.EqualFold(name, column) || slices.Contains(t.Former[column], strings.ToLower(name))
+	})
 }
 
 func hidden(t *state.Table, column string) bool {

@@ -74,6 +74,8 @@ type Privacy struct {
 	// Exposed lists each name of the hidden columns that were once published in
 	// the clear, also after they are dropped.
 	Exposed []string `json:"exposed,omitempty"`
+	// Lapsed holds, for each column that was dropped while published, its names in lower case.
+	Lapsed [][]string `json:"lapsed,omitempty"`
 	// Gaps are the changes of columns that no statement explained.
 	Gaps []Gap `json:"gaps,omitempty"`
 }

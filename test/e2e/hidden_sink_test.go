@@ -31,8 +31,8 @@ func (s *shop) apply() {
 
 func (s *shop) addLake() rig.Map { return s.p.WithFiles(rig.JSONLines).Sink(string(rig.JSONLines)) }
 
-// requireNoSecretInLake reads every file, whatever its folder and schema.
-func (s *shop) requireNoSecretInLake() {
+// requireNoSecretInLake reads every file, whatever its folder and schema, and returns their text.
+func (s *shop) requireNoSecretInLake() string {
 	s.t.Helper()
 	s.Wait(s.p)
 	lake := s.r.Lake(rig.JSONLines)
@@ -51,6 +51,7 @@ func (s *shop) requireNoSecretInLake() {
 	if !strings.Contains(all.String(), "Ash") || strings.Contains(all.String(), "SECRET") {
 		s.t.Errorf("the lake holds:\n%s", &all)
 	}
+	return all.String()
 }
 
 func (s *shop) sinkBlocks(words string) {
@@ -150,4 +151,19 @@ func TestSinkSettingsThatMissTheirMarkStoreNothing(t *testing.T) {
 		return nil
 	})
 	s.requireNoSecretInLake()
+}
+
+func TestNewColumnUnderAWithdrawnNameIsStored(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, rig.Options{}, residents)
+	s.load()
+	s.p.Set("table_options", s.excluding("people", "ssn"))
+	s.apply()
+	s.db.Exec("ALTER TABLE people DROP COLUMN ssn")
+	s.Wait(s.p)
+	s.p.Set("table_options", rig.Map(nil))
+	s.addLake()
+	s.apply()
+	s.db.Exec("ALTER TABLE people ADD COLUMN ssn TEXT; INSERT INTO people VALUES (2, 'Birch', 'public')")
+	mentions(t, s.requireNoSecretInLake(), "public")
 }

@@ -157,3 +157,13 @@ func TestOptionsMayChangeWithAMigrationThatIsNotReadYet(t *testing.T) {
 	mentions(t, summary(envelopes(s.ReadTopic(s.p.Name+"."+s.db.Qualified("people"))), "name"), `u("step 0")`, `u("step 1")`)
 	s.r.Must(s.Copies(s.p, "clients").Check())
 }
+
+func TestHiddenColumnStaysHiddenThroughAnUnloggedRename(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, rig.Options{}, residents)
+	s.p.Set("table_options", s.excluding("people", "ssn"))
+	s.load()
+	s.db.Exec("SET sql_log_bin = 0; ALTER TABLE people ADD age INT AFTER id, RENAME COLUMN ssn TO tax; SET sql_log_bin = 1; UPDATE people SET name = 'Ashley'")
+	mentions(t, s.changes("people", 0, "name"), "Ashley")
+	s.requireNoSecret()
+}

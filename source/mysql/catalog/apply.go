@@ -99,7 +99,7 @@ func (c *Catalog) create(s *ddl.Statement) []source.Change {
 	}
 	if old != nil && old.Announced { // CREATE OR REPLACE
 		return c.arrive(e, source.Change{
-			Kind: source.Altered, From: s.Like, Origins: guessOrigins(old.Table, e.Table), Effect: source.SomeRows,
+			Kind: source.Altered, From: s.Like, Origins: guessOrigins(old.Table, e.Table), Guessed: true, Effect: source.SomeRows,
 		})
 	}
 	return c.arrive(e, source.Change{Kind: source.Created, From: s.Like})
@@ -214,7 +214,7 @@ func (c *Catalog) settle(e Entry, origin schema.TableID, replaced *Entry) []sour
 		return c.arrive(e, source.Change{Kind: source.Found, From: origin, Origins: e.Origins})
 	}
 	// Nothing in the log proves that the copy holds the same rows.
-	change := source.Change{Kind: source.Altered, Origins: guessOrigins(replaced.Table, e.Table), Effect: e.Effect | source.SomeRows}
+	change := source.Change{Kind: source.Altered, Origins: guessOrigins(replaced.Table, e.Table), Guessed: e.Origins == nil, Effect: e.Effect | source.SomeRows}
 	if e.Origins == nil {
 		change.From = origin
 	}

@@ -67,7 +67,7 @@ func (c *Catalog) Learn(definitions []Definition) (changes []source.Change) {
 		change := source.Change{Kind: source.Found, From: e.From, Statement: d.Statement}
 		if e.Announced {
 			change = source.Change{
-				Kind: source.Altered, Origins: guessOrigins(e.Table, d.Table), Statement: d.Statement, Effect: source.SomeRows,
+				Kind: source.Altered, Origins: guessOrigins(e.Table, d.Table), Guessed: true, Statement: d.Statement, Effect: source.SomeRows,
 			}
 		} else if e.Assumed {
 			change.Kind = source.Assumed
