@@ -149,17 +149,22 @@ func (s *Store) families(ctx context.Context, req esapi.Request) (map[string]fam
 	return families, nil
 }
 
-// vacant blocks if something that is not the sink's answers to one of the aliases.
+// vacant blocks if an index that is not of its family answers to one of the aliases.
 func (s *Store) vacant(ctx context.Context, aliases []string) error {
 	for _, names := range inRequests(aliases) {
 		found, err := fetch[map[string]index](ctx, s.client, esapi.IndicesGetAliasRequest{Index: names, IgnoreUnavailable: new(true)})
 		if err != nil {
 			return fmt.Errorf("look for index %s: %w", names[0], err)
 		}
-		for name := range found {
-			if !strings.Contains(name, s.infix()) {
+		for name, x := range found {
+			own, _, ours := strings.Cut(name, s.infix())
+			if !ours {
 				return fault.Block(fault.ForeignData, "delete that index, or give the table another `index` under elasticsearch.tables",
 					"index %s, which %s did not make, has a name or an alias that it needs", name, s.env.Name)
+			}
+			if i := slices.IndexFunc(names, func(alias string) bool { return alias != own && x.Aliases[alias] != nil }); i >= 0 {
+				return fault.Block(fault.ForeignData, "take that alias away, or give the table another `index` under elasticsearch.tables",
+					"index %s was given the alias %s, which %s needs for another index", name, names[i], s.env.Name)
 			}
 		}
 	}
