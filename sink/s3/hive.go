@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rowcast/rowcast/internal/fault"
 	"github.com/rowcast/rowcast/schema/avro"
 	"github.com/rowcast/rowcast/sink"
 )
@@ -22,14 +23,20 @@ func (s *Store) Hive(ctx context.Context, topic *sink.Topic, plan *avro.Plan) (t
 	err = s.withBucket(ctx, func(b *bucket) error {
 		l, err := s.layout(ctx, b, topic.Name)
 		if err == nil {
-			text, err = hiveText(ctx, b, l, topic, compileTable(plan, false, s.cfg.format()))
+			text, err = s.hiveText(ctx, b, l, topic, compileTable(plan, false, s.cfg.format()))
 		}
 		return err
 	})
 	return text, err
 }
 
-func hiveText(ctx context.Context, b *bucket, l layout, topic *sink.Topic, t *table) (string, error) {
+func (s *Store) hiveText(ctx context.Context, b *bucket, l layout, topic *sink.Topic, t *table) (string, error) {
+	for _, column := range topic.Key {
+		if !slices.ContainsFunc(t.plan.Row.Fields, func(f avro.Field) bool { return f.Column == column }) {
+			return "", fault.Block(fault.BadConfig, "pin a schema that has that column, or none",
+				"the files of %s are written without %s, which is in its key", topic.Table, column)
+		}
+	}
 	present := t.shape
 	if present.Key = topic.Key; len(l.live(topic.Key)) > 0 {
 		present.Key = l.live(topic.Key)[0].Key
@@ -40,6 +47,10 @@ func hiveText(ctx context.Context, b *bucket, l layout, topic *sink.Topic, t *ta
 	var text strings.Builder
 	var selects []string
 	for _, f := range l.live(topic.Key) {
+		if column := respelled(f, t); column != "" {
+			return "", fault.Block(fault.BadConfig, "run `rowcast rebuild "+s.env.Name+" "+topic.Table+"` to have all rows in one format",
+				"column %s has one form in the %s files of %s and another in %s, and no view can join them", column, f.Format, b.url(f.Name), present.Format)
+		}
 		name := sqlName(topic.Table) + "_changes" + strings.ReplaceAll(versionSuffix.FindString(f.Name), ".", "_")
 		since, err := firstDay(ctx, b, f)
 		if err != nil {
@@ -48,7 +59,7 @@ func hiveText(ctx context.Context, b *bucket, l layout, topic *sink.Topic, t *ta
 		text.WriteString(createTable(name, f, b.url(f.Name+"/"), since))
 		selects = append(selects, selectChanges(name, f, t)...)
 	}
-	text.WriteString(createView(topic, t, selects))
+	text.WriteString(createView(topic, t, present.Key, selects))
 	return text.String(), nil
 }
 

@@ -9,8 +9,9 @@ import (
 	"github.com/rowcast/rowcast/sink"
 )
 
-// createView folds the changes that selects read into the table's rows.
-func createView(topic *sink.Topic, t *table, selects []string) string {
+// createView folds the changes that selects read into the table's rows. first
+// has the names that the key's columns began with.
+func createView(topic *sink.Topic, t *table, first, selects []string) string {
 	var names []string
 	for _, c := range t.columns[:t.own] {
 		names = append(names, doubleQuote(c.name))
@@ -18,15 +19,16 @@ func createView(topic *sink.Topic, t *table, selects []string) string {
 	columns := strings.Join(names, ", ")
 	fold := foldKeyless(columns)
 	if len(topic.Key) > 0 {
-		fold = foldByKey(columns, topic.Key, t)
+		fold = foldByKey(columns, topic.Key, first, t)
 	}
 	return fmt.Sprintf("-- The current rows, in the SQL of Athena and Trino.\nCREATE OR REPLACE VIEW %s AS\nWITH changes AS (\n  %s\n)\n%s;\n",
 		doubleQuote(sqlName(topic.Table)), strings.Join(selects, "\n  UNION ALL\n  "), fold)
 }
 
 // foldByKey keeps each key's last change. A zero date is null, so in a key its
-// text stands for it. A row with neither is older than the column's name.
-func foldByKey(columns string, key []string, t *table) string {
+// text stands for it. A row with neither is older than the column's name, unless
+// the column is nullable and still has its first.
+func foldByKey(columns string, key, first []string, t *table) string {
 	var parts, present []string
 	for i, f := range t.plan.Row.Fields {
 		if !slices.Contains(key, f.Column) {
@@ -41,12 +43,14 @@ func foldByKey(columns string, key []string, t *table) string {
 			}
 			part += ")"
 		}
-		parts, present = append(parts, part), append(present, part+" IS NOT NULL")
+		if parts = append(parts, part); c.source == c.value || !slices.Contains(first, f.Column) {
+			present = append(present, part+" IS NOT NULL")
+		}
 	}
 	return fmt.Sprintf(`SELECT %s FROM (
   SELECT *, row_number() OVER (PARTITION BY %s ORDER BY "_seq" DESC) AS "_op_rank"
   FROM changes WHERE %s
-) ranked WHERE "_op_rank" = 1 AND "_op" <> 'd'`, columns, strings.Join(parts, ", "), strings.Join(present, " AND "))
+) ranked WHERE "_op_rank" = 1 AND "_op" <> 'd'`, columns, strings.Join(parts, ", "), cmp.Or(strings.Join(present, " AND "), "true"))
 }
 
 // foldKeyless keeps, of equal rows since the last truncation, as many as were
@@ -77,6 +81,22 @@ func selectChanges(table string, f folder, t *table) []string {
 		deletes = `"op" IN ('d', 'u')`
 	}
 	return []string{image("after", `"op"`, `"op" <> 'd'`), image("before", "'d'", deletes)}
+}
+
+// respelled returns a column that a folder of another format holds in another
+// form, such as a date or bytes as text. No cast turns one into the other.
+func respelled(f folder, t *table) string {
+	known := f.byName()
+	for i, want := range t.shape.Columns {
+		name := t.columns[i].name
+		if f.Format == Avro {
+			name = t.plan.Row.Fields[i].Name
+		}
+		if have := known[strings.ToLower(name)]; have.Type == want.Type && have.Hive != want.Hive {
+			return t.columns[i].name
+		}
+	}
+	return ""
 }
 
 var trinoTypes = map[string]string{"string": "varchar", "binary": "varbinary", "float": "real"}

@@ -29,6 +29,8 @@ type folder struct {
 	// Since is the seq at which the table took on the folder's shape. It is 0
 	// while the folder has only deletes, and for another producer's topic.
 	Since int64 `json:"since"`
+	// SchemaSince is a seq at which the table had the shape's Schema.
+	SchemaSince int64 `json:"schema_since,omitempty"`
 }
 
 // shape is what a file demands of its folder.
@@ -36,7 +38,8 @@ type shape struct {
 	Format Format `json:"file_format"`
 	// Record is the record type of a foreign topic's Avro containers.
 	Record string `json:"record,omitempty"`
-	// Schema is that of the Avro containers that last brought a column.
+	// Schema is that of a table's Avro containers. A folder has the latest, which
+	// reads the earlier ones.
 	Schema string `json:"schema,omitempty"`
 	// Key names the key's columns as the record keys do, which renames leave alone.
 	Key []string `json:"key,omitempty"`
@@ -149,7 +152,10 @@ func (l layout) place(topic string, d demand) (name string, changed *layout) {
 	}
 	f := &l.Folders[i]
 	if added, _ := f.admits(d.shape); len(added) > 0 {
-		f.Columns, f.Schema, changed = slices.Concat(f.Columns, added), d.Schema, &l
+		f.Columns, changed = slices.Concat(f.Columns, added), &l
+	}
+	if d.present && d.Schema != "" && (f.SchemaSince == 0 || d.Schema != f.Schema && d.seq > f.SchemaSince) {
+		f.Schema, f.SchemaSince, changed = d.Schema, d.seq, &l
 	}
 	if d.present && f.Since == 0 {
 		f.Since, changed = d.seq, &l

@@ -3,6 +3,7 @@ package s3
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"path"
 	"strings"
@@ -38,7 +39,12 @@ func (s *scanner) Expect(r *sink.Record, yield func(sink.Row) error) error {
 	if r.Tombstone() {
 		return nil
 	}
-	return s.records.read(r, func(row jsonRow) error { return s.expected.convert(row, yield) })
+	return s.records.read(r, func(row jsonRow) error {
+		if column := s.expected.lacking(row); column != "" { // to pass over it would compare nothing with nothing
+			return fmt.Errorf("%w: its row lacks %s, which is in the key", avro.ErrUndecodable, column)
+		}
+		return s.expected.convert(row, yield)
+	})
 }
 
 // Scan yields every change in the folders of the current rows.

@@ -75,6 +75,16 @@ func newRowMaker(key []string) *rowMaker {
 	return m
 }
 
+// lacking returns a column of the key that a row was written without, or "".
+func (m *rowMaker) lacking(row jsonRow) string {
+	for _, name := range m.key {
+		if _, ok := row.places[name]; !ok {
+			return name
+		}
+	}
+	return ""
+}
+
 func (m *rowMaker) convert(from jsonRow, yield func(sink.Row) error) (err error) {
 	row, op := &m.row, string(from.value(opColumn))
 	if row.Seq, err = strconv.ParseInt(string(from.value(seqColumn)), 10, 64); err != nil || op == "" || op == `""` {
@@ -84,16 +94,15 @@ func (m *rowMaker) convert(from jsonRow, yield func(sink.Row) error) (err error)
 	if row.Doc, err = from.appendDocument(row.Doc[:0]); err != nil {
 		return err
 	}
+	if m.lacking(from) != "" {
+		return nil // older than the column's name; a rename sends every row again
+	}
 	row.ID = row.ID[:0]
 	for i, name := range m.key {
-		value := from.keyValue(name)
-		if value == nil {
-			return nil // older than the column's name; a rename sends every row again
-		}
 		if i > 0 {
 			row.ID = append(row.ID, ',')
 		}
-		if row.ID, err = appendOrdered(row.ID, value); err != nil {
+		if row.ID, err = appendOrdered(row.ID, from.keyValue(name)); err != nil {
 			return err
 		}
 	}
@@ -125,7 +134,7 @@ func (r jsonRow) keyValue(name string) []byte {
 	}
 	verbatim, err := jsonlite.Parse(string(r.value(verbatimColumn)))
 	if err != nil || verbatim.Kind() != jsonlite.Object || verbatim.Lookup(name) == nil {
-		return nil
+		return []byte("null")
 	}
 	return appendCanonical(nil, verbatim.Lookup(name))
 }

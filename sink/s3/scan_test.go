@@ -85,3 +85,14 @@ func TestAKeyThatIsAZeroDateIsScannedByItsText(t *testing.T) {
 		l.requireScanAgrees()
 	})
 }
+
+func TestRowsThatLackTheKeyAreNotTakenForAnEmptyTable(t *testing.T) {
+	t.Parallel()
+	l := newLake(t)
+	v := l.version(idField, itemField)
+	l.insert(v, 1)
+	l.topic.Key = []string{"order_id"}
+	requireMention(t, l.newStore().Scanner(l.topic).Expect(new(l.decode(l.log[0])), func(sink.Row) error { return nil }), "order_id")
+	_, err := l.hive(v)
+	requireMention(t, err, "order_id")
+}
