@@ -103,8 +103,9 @@ export function prose(text) {
 
 /**
  * @param {string[] | undefined} texts
+ * @param {(text: string) => Child} show
  * @returns {Child}
  */
-export function notes(texts) {
-  return texts?.length > 0 && h("ul.notes", {}, texts.map((text) => h("li", {}, prose(text))));
+export function notes(texts, show = prose) {
+  return texts?.length > 0 && h("ul.notes", {}, texts.map((text) => h("li", {}, show(text))));
 }

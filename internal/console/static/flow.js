@@ -15,7 +15,6 @@ const cures = [
   { named: "rowcast schemas accept", label: "Accept the change", command: "schemas/accept" },
   { named: "rowcast resync", label: "Resync", command: "resync", ask: "Give up the position, and reconcile every table?" },
   { named: "rowcast skip", label: "Skip it", command: "skip", ask: "Pass over this change without sending it?" },
-  { named: "rowcast rebuild", label: "Rebuild", command: "rebuild", ask: "Fill this sink again from its topics?", ofWorker: true },
 ];
 
 /** @type {(state: string) => Element} */
@@ -29,17 +28,31 @@ function controls(pipeline, state, worker) {
     button("Restart", pipeline, "restart", options));
 }
 
+/**
+ * Offers the rebuild that a fix names, and no more: that of another topic would drop
+ * the documents which the topic no longer has, or move its files to a new folder.
+ * @param {string} worker
+ * @param {string} fix
+ * @returns {{label: string, command: string, ask: string, args: import("./api.js").Args}[]}
+ */
+function rebuilds(worker, fix = "") {
+  const named = fix.match(/`rowcast rebuild [^\s`]+(?: TABLE| (.+))?`/);
+  if (!named) return [];
+  const table = named[1];
+  return [{ label: "Rebuild", command: "rebuild", args: { worker, table }, ask: `Fill ${table ?? "every table of this sink"} again from Kafka?` }];
+}
+
 /** @type {(pipeline: string, name: string, worker: Worker) => Element} */
 function problem(pipeline, name, worker) {
   const args = { worker: name };
-  const offered = cures.filter((cure) => worker.fix?.includes(cure.named));
+  const offered = [...cures.filter((cure) => worker.fix?.includes(cure.named)), ...rebuilds(name, worker.fix)];
   return h(`div.problem.${worker.state}`, {},
     h("div", {},
       h("b", {}, `${name === "source" ? "The source" : name} is ${worker.state}`),
       h("p", {}, worker.cause),
       worker.fix && h("p.muted", {}, "Fix: ", prose(worker.fix))),
     h("div.buttons", {},
-      offered.map((cure) => button(cure.label, pipeline, cure.command, { args: cure.ofWorker ? args : {}, ask: cure.ask, primary: true })),
+      offered.map((cure) => button(cure.label, pipeline, cure.command, { args: cure.args, ask: cure.ask, primary: true })),
       button("Try again", pipeline, "restart", { args, primary: offered.length === 0 })));
 }
 

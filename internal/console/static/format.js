@@ -18,6 +18,22 @@ export const since = (time) => span(Math.max(Math.round((Date.now() - Date.parse
 export const place = (position) => (position.file ? `${position.file}:${position.offset}` : "");
 
 /**
+ * Indents JSON by its tokens, since parsing would round a long number.
+ * @param {string} json
+ * @returns {string}
+ */
+export function indent(json) {
+  let depth = 0;
+  const newline = (step) => "\n" + "  ".repeat((depth += step));
+  return json.replaceAll(/"[^"\\]*(?:\\.[^"\\]*)*"|\{\s*\}|\[\s*\]|[{}[\],:\s]/g, (token) => {
+    if (token.length > 1) return token;
+    if ("{[".includes(token)) return token + newline(1);
+    if ("}]".includes(token)) return newline(-1) + token;
+    return { ",": "," + newline(0), ":": ": " }[token] ?? "";
+  });
+}
+
+/**
  * @param {number} seconds
  * @returns {string}
  */

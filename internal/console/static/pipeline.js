@@ -50,7 +50,7 @@ async function verification(pipeline) {
     return [
       result.table, copy.sink ?? "topic", h(`span.badge.${wrong === 0 || result.repaired ? "running" : "blocked"}`, {}, verdict),
       copy.equal.toLocaleString("en"), copy.in_flux, moment(result.time),
-      notes(copy.keys?.map((d) => `${d.kind} ${d.key}${d.columns ? ` in ${d.columns.join(", ")}` : ""}`)),
+      notes(copy.keys?.map((d) => `${d.kind} ${d.key}${d.columns ? ` in ${d.columns.join(", ")}` : ""}`), String),
     ];
   }));
   return [

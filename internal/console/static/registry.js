@@ -2,6 +2,7 @@
 
 import { get } from "./api.js";
 import { h, link, table } from "./dom.js";
+import { indent } from "./format.js";
 
 /** @typedef {{version: number, id: number, type: string, schema: string}} SubjectVersion */
 
@@ -18,6 +19,6 @@ export async function registryPage(subject) {
     h("h2", {}, link("Subjects", "subjects"), " / ", subject),
     versions.toReversed().map((v, i) => h("details.card", { open: i === 0 },
       h("summary", {}, h("b", {}, `Version ${v.version}`), h("span.muted", {}, ` · ID ${v.id} · ${v.type}`)),
-      h("pre", {}, v.type === "PROTOBUF" ? v.schema : JSON.stringify(JSON.parse(v.schema), null, 2)))),
+      h("pre", {}, v.type === "PROTOBUF" ? v.schema : indent(v.schema)))),
   ];
 }
