@@ -36,10 +36,10 @@ type Inspector interface {
 	// Check tries the connection, the grants and the server's settings, and
 	// returns the definitions of the tables that would be captured.
 	Check(ctx context.Context) ([]api.Finding, []*schema.Table)
-	// Preview returns the changes that Define would be given for a statement,
-	// without running it. A table without a database is looked up in tables,
-	// the captured definitions.
-	Preview(ctx context.Context, statement string, tables []*schema.Table) ([]Change, error)
+	// Preview returns the changes that Define would be given for each statement
+	// of a script, without running it. A table without a database is looked up
+	// in tables, the captured definitions.
+	Preview(ctx context.Context, script string, tables []*schema.Table) ([][]Change, error)
 	// Estimate returns the database's guess at a table's number of rows.
 	Estimate(ctx context.Context, table schema.TableID) (int64, error)
 }

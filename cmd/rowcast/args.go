@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -37,6 +39,19 @@ func checkArgs(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
+var sqlComment = regexp.MustCompile(`^--+\s`)
+
+// shieldComments keeps a migration that begins with a comment from being read as a flag.
+func shieldComments(words []string) []string {
+	words = slices.Clone(words)
+	for i, word := range words {
+		if sqlComment.MatchString(word) {
+			words[i] = " " + word
+		}
+	}
+	return words
+}
+
 // bind gives each word of the command line the meaning of its placeholder.
 func bind(cmd *cobra.Command, words []string, args *api.Args) error {
 	names, _ := placeholders(cmd)
@@ -48,7 +63,7 @@ func bind(cmd *cobra.Command, words []string, args *api.Args) error {
 			args.Pipeline, args.Worker = pipeline, cmp.Or(worker, args.Worker)
 			valid = pipeline != "" && slash == (worker != "") && (name == "PIPELINE[/SINK]" || slash == (name == "PIPELINE/SINK"))
 		case "DB.TABLE":
-			args.Table, valid = word, strings.Contains(word, ".")
+			args.Table, valid = word, strings.Contains(word, ".") || valid && cmd.Name() == "rebuild" // which also takes a topic
 		case "STATEMENT":
 			args.Statement = word
 		case "TOPIC":

@@ -37,7 +37,7 @@ func main() {
 func execute(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
 	c := &cli{in: in, out: out, errOut: errOut}
 	root := c.root()
-	root.SetArgs(args)
+	root.SetArgs(shieldComments(args))
 	cmd, err := root.ExecuteContextC(ctx)
 	_, misused := errors.AsType[usageError](err)
 	switch {

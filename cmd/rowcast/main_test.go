@@ -55,6 +55,16 @@ func TestWrongUsageIsStatus2(t *testing.T) {
 	}
 }
 
+func TestMigrationMayBeginWithAComment(t *testing.T) {
+	url, calls := answering(t, []api.Impact{})
+	if status, output := rowcast(t, "", "schemas", "check", "shop", "-- up\nDROP TABLE t", "--api", url); status != exitOK {
+		t.Fatalf("status %d: %s", status, output)
+	}
+	if call := <-calls; !strings.Contains(call, `-- up\nDROP TABLE t`) {
+		t.Errorf("got %s", call)
+	}
+}
+
 func TestCommandsMakeTheirCalls(t *testing.T) {
 	for line, want := range map[string]string{
 		"pause shop/lake":                `POST /pipelines/shop/pause {"worker":"lake"}`,

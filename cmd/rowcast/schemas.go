@@ -16,7 +16,7 @@ func (c *cli) schemas() *cobra.Command {
 	hiveCmd.Flags().StringVar(&hive.Worker, "sink", "", "the `NAME` of the S3 sink; by default the first that holds the table")
 	return group("schemas", "See and steer the versions of tables",
 		report(c, "history PIPELINE DB.TABLE", "List each DDL with its position, subject version, ID and difference", api.GetHistory, &api.Args{}, showHistory, nil),
-		report(c, "check PIPELINE STATEMENT", "Say what an ALTER would do, before it is run", api.CheckAlter, &api.Args{}, showImpacts, wouldBlock),
+		report(c, "check PIPELINE STATEMENT", "Say what an ALTER or a migration would do, before it is run", api.CheckAlter, &api.Args{}, showImpacts, wouldBlock),
 		c.action("accept PIPELINE [STATEMENT]", "Let the waiting breaking change through, or a coming one", api.Accept, &api.Args{}),
 		c.action("pin PIPELINE DB.TABLE ID", "Write a table's rows under an earlier schema again", api.Pin, &api.Args{}),
 		c.action("unpin PIPELINE DB.TABLE", "Write a table's rows under its current schema again", api.Unpin, &api.Args{}),

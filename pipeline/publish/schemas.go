@@ -1,16 +1,13 @@
 package publish
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/rowcast/rowcast/internal/api"
 	"github.com/rowcast/rowcast/pipeline/state"
-	"github.com/rowcast/rowcast/schema"
-	"github.com/rowcast/rowcast/source"
 )
 
 // History returns every version of a table, oldest first. Any node can answer.
@@ -29,83 +26,18 @@ func (c *Capture) History(ctx context.Context, table string) (versions []api.Ver
 	return versions, err
 }
 
-// CheckAlter says what a statement would do to the captured tables, without
-// running it. Any node can answer.
-func (c *Capture) CheckAlter(ctx context.Context, statement string) ([]api.Impact, error) {
-	plans, control, err := c.preview(ctx, statement)
-	if err != nil {
-		return nil, err
-	}
-	impacts := make([]api.Impact, len(plans))
-	for i, p := range plans {
-		unaccepted := slices.ContainsFunc(p.breaking, func(reason string) bool {
-			return !slices.Contains(control.Accepted, state.Acceptance{Table: p.ID, Reason: reason})
-		})
-		impacts[i] = api.Impact{
-			Table: p.ID.String(), Diff: p.diff, Breaking: p.breaking, Reconciles: p.compare,
-			Accepted: len(p.breaking) > 0 && (!unaccepted || c.opts.Config.OnBreakingChange == "accept"),
+// Spell returns a table's name as the pipeline has it. Any node can answer.
+func (c *Capture) Spell(ctx context.Context, table string) (name string, err error) {
+	failed := c.view(ctx, func(s *state.State) {
+		var t *state.Table
+		if t, err = findTable(s, table); err == nil {
+			name = t.ID.String()
 		}
-		if _, o, _ := c.opts.Config.optionsOf(p.next); !p.rekey && p.prev.Live() && !o.reconciles() {
-			impacts[i].Reconciles = false
-		} else if p.load {
-			id := p.ID
-			if p.Kind == source.Found && p.From != (schema.TableID{}) {
-				id = p.From
-			}
-			if impacts[i].ResentRows, err = c.opts.Inspector.Estimate(ctx, id); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return impacts, nil
-}
-
-func (c *Capture) preview(ctx context.Context, statement string) ([]*plan, state.Control, error) {
-	// A statement that ran a moment ago may be what this one builds on.
-	if s := c.running(); s != nil {
-		_ = s.bind(ctx, func(ctx context.Context, s *session) error { return s.source.CatchUp(ctx) }) // else the stored state serves
-	}
-	var from state.State
-	err := c.view(ctx, func(s *state.State) {
-		from = state.State{Control: s.Control, Tables: maps.Clone(s.Tables), Schemas: maps.Clone(s.Schemas), Streams: maps.Clone(s.Streams)}
 	})
-	if err != nil {
-		return nil, from.Control, err
-	}
-	var definitions []*schema.Table
-	for _, t := range from.Sorted() {
-		if !t.Dropped && !t.Released {
-			definitions = append(definitions, t.Definition)
-		}
-	}
-	changes, err := c.opts.Inspector.Preview(ctx, statement, definitions)
-	if err != nil {
-		return nil, from.Control, refuse("%v", err)
-	}
-	plans, err := c.plan(ctx, &from, changes)
-	for _, p := range plans {
-		if err == nil && p.publishes() && len(p.breaking) == 0 {
-			err = c.askRegistry(ctx, p)
-		}
-	}
-	return plans, from.Control, err
+	return name, cmp.Or(failed, err)
 }
 
-// askRegistry adds what only a subject's own level finds breaking.
-func (c *Capture) askRegistry(ctx context.Context, p *plan) error {
-	for _, r := range p.registrations() {
-		reasons, err := c.opts.Registry.Compatible(ctx, r.subject, r.text)
-		if err != nil {
-			return fmt.Errorf("ask the registry about %s: %w", r.subject, err)
-		}
-		if len(reasons) > 0 {
-			p.breaking = []string{registryRefuses}
-		}
-	}
-	return nil
-}
-
-// Accept lets the breaking changes of a coming statement pass or, without a
+// Accept lets the breaking changes of coming statements pass or, without a
 // statement, the one that the pipeline waits on, else a changed partition
 // count. It returns what it accepted.
 func (c *Capture) Accept(ctx context.Context, statement string) ([]api.Impact, error) {
@@ -140,16 +72,6 @@ func (c *Capture) Accept(ctx context.Context, statement string) ([]api.Impact, e
 		s.Control.Accepted = append(s.Control.Accepted, accepted...)
 		return []state.Entry{s.Control.Entry()}, nil
 	})
-}
-
-func (c *Capture) coming(ctx context.Context, statement string) (accepted []state.Acceptance, err error) {
-	plans, _, err := c.preview(ctx, statement)
-	for _, p := range plans {
-		for _, reason := range p.breaking {
-			accepted = append(accepted, state.Acceptance{Table: p.ID, Reason: reason})
-		}
-	}
-	return accepted, err
 }
 
 func (c *Capture) repartitions(ctx context.Context) (accepted []state.Acceptance, err error) {

@@ -3,10 +3,8 @@ package mysql
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/rowcast/rowcast/internal/api"
 	"github.com/rowcast/rowcast/schema"
@@ -46,7 +44,7 @@ func (i inspector) Estimate(ctx context.Context, table schema.TableID) (int64, e
 }
 
 // Preview implements source.Inspector.
-func (i inspector) Preview(ctx context.Context, text string, tables []*schema.Table) ([]source.Change, error) {
+func (i inspector) Preview(ctx context.Context, script string, tables []*schema.Table) ([][]source.Change, error) {
 	server, conn, err := i.connect(ctx)
 	if err != nil {
 		return nil, err
@@ -70,39 +68,8 @@ func (i inspector) Preview(ctx context.Context, text string, tables []*schema.Ta
 
 	session := sessionOf(server)
 	session.Mode = ddl.ParseMode(server.Settings["sql_mode"])
-	statement, err := parseAmong(text, session, known, slices.Sorted(maps.Keys(found.charsets)))
-	if err != nil {
-		return nil, err
-	}
-	changes := known.Apply(statement, text)
-	if stale := known.TakeDue(); len(stale) > 0 {
-		return nil, fmt.Errorf("what the statement does to %s is not understood: %s", stale[0], known.Get(stale[0]).Stale)
-	}
-	return changes, nil
-}
-
-// parseAmong reads a statement in the one database where it finds its table.
-func parseAmong(text string, session ddl.Session, known *catalog.Catalog, databases []string) (*ddl.Statement, error) {
-	matches := map[string]*ddl.Statement{}
-	for _, session.Database = range databases {
-		s := ddl.Parse(text, session)
-		switch {
-		case s.Err != nil:
-			return nil, fmt.Errorf("the statement is not understood: %w", s.Err)
-		case len(s.Tables) == 0 || s.Kind == ddl.Write:
-			return nil, errors.New("the statement does not define or alter a table")
-		case known.Get(s.Tables[0]) != nil || s.Kind == ddl.CreateTable && known.Captures(s.Tables[0]):
-			matches[s.Tables[0].String()] = s
-		}
-	}
-	names := slices.Sorted(maps.Keys(matches))
-	switch len(names) {
-	case 0:
-		return nil, errors.New("the statement names no captured table")
-	case 1:
-		return matches[names[0]], nil
-	}
-	return nil, fmt.Errorf("the statement may mean %s: name the database", strings.Join(names, " or "))
+	m := migration{known: known, session: session, databases: slices.Sorted(maps.Keys(found.charsets))}
+	return m.follow(script)
 }
 
 // Check implements source.Inspector. The tables are those of the first server that answers.
