@@ -189,7 +189,9 @@ func TestFirstConfig(t *testing.T) {
 		"db":                    "mysql [db:3306] rowcast [*.*]",
 		"me@db:3307/shop":       "shop [db:3307] me [shop.*]",
 		"mysql://[::1]/my shop": "my-shop [[::1]:3306] rowcast [my shop.*]",
-		"null@db/a${b}: c":      "a-b-c [db:3306] null [a${b}: c.*]",
+		"null@db/a${b}: c":      "a-b-c [db:3306] null [a$?b?: c.*]",
+		"a$%7Bb%7D@db":          "mysql [db:3306] a${b} [*.*]",
+		"db/my.db":              "my-db [db:3306] rowcast [my?db.*]",
 	} {
 		text, err := First{Brokers: brokers, Elasticsearch: "http://search:9200", Bucket: "lake"}.Render(address)
 		if err != nil {

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"text/template"
+
+	"github.com/rowcast/rowcast/schema"
 )
 
 //go:embed first.yaml.tmpl
@@ -39,7 +41,7 @@ func (f First) Render(address string) ([]byte, error) {
 	database := strings.TrimPrefix(u.Path, "/")
 	f.Name = cmp.Or(f.Name, strings.Trim(notInName.ReplaceAllString(database, "-"), "-_"), "mysql")
 	if len(f.Tables) == 0 {
-		f.Tables = []string{cmp.Or(database, "*") + ".*"}
+		f.Tables = []string{cmp.Or(schema.GlobFor(database), "*") + ".*"}
 	}
 	page, err := template.New("").Funcs(template.FuncMap{"quote": quote, "list": quoteAll}).Parse(firstTemplate)
 	if err != nil {

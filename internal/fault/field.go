@@ -3,6 +3,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"strconv"
 )
 
 // FieldError is a setting that its package refuses. The config loader turns
@@ -30,4 +31,14 @@ func Under(err error, path ...string) error {
 		return &FieldError{Path: append(path, e.Path...), Message: e.Message}
 	}
 	return &FieldError{Path: path, Message: err.Error()}
+}
+
+// Each reports the first item of the list under key that check refuses.
+func Each[T any](key string, items []T, check func(T) error) error {
+	for i, item := range items {
+		if err := check(item); err != nil {
+			return Under(err, key, strconv.Itoa(i))
+		}
+	}
+	return nil
 }

@@ -1,13 +1,14 @@
 package deliver
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/rowcast/rowcast/internal/fault"
+	"github.com/rowcast/rowcast/schema"
 	"github.com/rowcast/rowcast/sink/elasticsearch"
 	"github.com/rowcast/rowcast/sink/s3"
 )
@@ -84,13 +85,8 @@ func (c Config) Validate() error {
 }
 
 func (c Config) validateChoice() error {
-	for _, list := range []struct {
-		key   string
-		globs []string
-	}{{"tables", c.Tables}, {"exclude", c.Exclude}} {
-		if i := slices.IndexFunc(list.globs, func(glob string) bool { return !strings.Contains(glob, ".") }); i >= 0 {
-			return fault.Under(fault.Field(strconv.Itoa(i), "write db.table, with * and ? if need be, such as shop.*"), list.key)
-		}
+	if err := cmp.Or(fault.Each("tables", c.Tables, schema.CheckGlob), fault.Each("exclude", c.Exclude, schema.CheckGlob)); err != nil {
+		return err
 	}
 	for i, topic := range c.Topics {
 		if !legalTopic.MatchString(topic) || slices.Index(c.Topics, topic) < i {
@@ -113,24 +109,21 @@ func (c Config) validateChoice() error {
 }
 
 func (c Config) validateSubject(name string) error {
-	if slices.Contains(c.Topics, name) || strings.Contains(name, ".") && !strings.ContainsAny(name, "*?") && c.chooser()(name) {
+	if slices.Contains(c.Topics, name) {
 		return nil
 	}
-	return fault.Field(name, "name a db.table that this sink takes, without wildcards, or one of its topics")
+	if err := schema.CheckTableName(name); err != nil {
+		return fault.Under(err, name)
+	}
+	if !c.chooser()(name) {
+		return fault.Field(name, "name a db.table that this sink takes, or one of its topics")
+	}
+	return nil
 }
 
 // chooser returns a function that reports whether the sink takes a db.table.
 func (c Config) chooser() func(table string) bool {
-	include, exclude := compileGlobs(c.Tables), compileGlobs(c.Exclude)
+	include, exclude := schema.Globs(c.Tables...), schema.Globs(c.Exclude...)
 	all := len(c.Tables)+len(c.Topics) == 0
 	return func(table string) bool { return (all || include.MatchString(table)) && !exclude.MatchString(table) }
-}
-
-func compileGlobs(globs []string) *regexp.Regexp {
-	wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".")
-	patterns := make([]string, len(globs))
-	for i, glob := range globs {
-		patterns[i] = wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(glob, "?")))
-	}
-	return regexp.MustCompile("(?s)^(?:" + strings.Join(patterns, "|") + ")$")
 }

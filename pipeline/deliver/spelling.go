@@ -8,6 +8,7 @@ import (
 
 	"github.com/rowcast/rowcast/internal/fault"
 	"github.com/rowcast/rowcast/pipeline/state"
+	"github.com/rowcast/rowcast/schema"
 )
 
 // subjects returns the tables that have settings of their own.
@@ -43,9 +44,9 @@ func (c Config) checkCase(tables []string) error {
 	for _, name := range slices.Concat(c.Tables, c.Exclude, c.subjects()) {
 		near, fits := byLower[strings.ToLower(name)], func(table string) bool { return table == name }
 		if strings.ContainsAny(name, "*?") {
-			anyCase := compileGlobs([]string{strings.ToLower(name)})
+			anyCase := schema.Globs(strings.ToLower(name))
 			near = slices.DeleteFunc(slices.Clone(tables), func(table string) bool { return !anyCase.MatchString(strings.ToLower(table)) })
-			fits = compileGlobs([]string{name}).MatchString
+			fits = schema.Globs(name).MatchString
 		}
 		if len(near) > 0 && !slices.ContainsFunc(near, fits) {
 			return fault.Block(fault.BadConfig, "spell it in the sink's settings as the table is spelled, or remove it",

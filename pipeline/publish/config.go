@@ -9,6 +9,7 @@ import (
 
 	"github.com/rowcast/rowcast/internal/fault"
 	"github.com/rowcast/rowcast/internal/security"
+	"github.com/rowcast/rowcast/schema"
 )
 
 // Config is the part of a pipeline's settings that shapes its topics.
@@ -72,9 +73,10 @@ func (c Config) Validate() error {
 }
 
 func (o TableOptions) validate(table string, secret security.Secret) error {
+	if err := schema.CheckTableName(table); err != nil {
+		return err
+	}
 	switch {
-	case !plainTable(table):
-		return &fault.FieldError{Message: "name one table as db.table, with no wildcard, not " + strconv.Quote(table)}
 	case len(o.IncludeColumns) > 0 && len(o.ExcludeColumns) > 0:
 		return fault.Field("exclude_columns", "use include_columns or exclude_columns, not both")
 	case o.IncludeColumns != nil && len(o.IncludeColumns) == 0:
@@ -95,14 +97,15 @@ func (s Stream) validate() error {
 		return fault.Field("key", "name each table and its entity column, as in `key: {shop.orders: customer_id}`")
 	}
 	for _, table := range slices.Sorted(maps.Keys(s.Key)) {
-		if !plainTable(table) || s.Key[table] == "" {
+		if err := schema.CheckTableName(table); err != nil {
+			return fault.Under(err, "key", table)
+		}
+		if s.Key[table] == "" {
 			return fault.Under(fault.Field(table, "write this as db.table: column"), "key")
 		}
 	}
 	return nil
 }
-
-func plainTable(name string) bool { return strings.Contains(name, ".") && !strings.Contains(name, "*") }
 
 // lookup finds a table's entry, in another case if need be: a server with
 // lower_case_table_names reports names otherwise than people type them.

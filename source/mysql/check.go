@@ -69,6 +69,7 @@ func (c *check) run(ctx context.Context) []*schema.Table {
 	}
 	if err == nil {
 		c.patterns(found)
+		c.exclusions(ctx)
 	}
 	tables := c.definitions(ctx, filter, found.tables)
 	c.reading(ctx, tables)
@@ -104,6 +105,27 @@ func (c *check) patterns(found inventory) {
 			c.add(api.Finding{
 				Subject: "tables", Level: level, Message: fmt.Sprintf("%s matches no table that %s can see", pattern, c.server.Grantee),
 				Fix: "mend its spelling, or " + c.server.Grant("SELECT, LOCK TABLES", grantable(pattern)),
+			})
+		}
+	}
+}
+
+// exclusions reports each entry of `exclude` that leaves nothing out, as a misspelt one would.
+func (c *check) exclusions(ctx context.Context) {
+	if len(c.cfg.Exclude) == 0 {
+		return
+	}
+	all, err := listTables(ctx, c.conn, catalog.NewFilter(c.cfg.Tables, nil, c.server.FoldsNames()))
+	if err != nil {
+		c.add(api.Failed("exclude", err, ""))
+		return
+	}
+	for _, pattern := range c.cfg.Exclude {
+		filter := catalog.NewFilter(c.cfg.Tables, []string{pattern}, c.server.FoldsNames())
+		if !slices.ContainsFunc(all.tables, func(id schema.TableID) bool { return !filter.Captures(id) }) {
+			c.add(api.Finding{
+				Subject: "exclude", Level: api.LevelWarning, Message: pattern + " matches none of the tables that `tables` does",
+				Fix: "mend its spelling and case, unless it is for a table to come",
 			})
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rowcast/rowcast/internal/fault"
 	"github.com/rowcast/rowcast/internal/security"
+	"github.com/rowcast/rowcast/schema"
 )
 
 // Config is the `source.mysql:` block of a pipeline.
@@ -64,21 +65,12 @@ func (c *Config) Validate() error {
 		return fault.Field("tables", "list the tables to capture, such as [shop.*]")
 	}
 	return cmp.Or(
-		validateGlobs("tables", c.Tables),
-		validateGlobs("exclude", c.Exclude),
+		fault.Each("tables", c.Tables, schema.CheckGlob),
+		fault.Each("exclude", c.Exclude, schema.CheckGlob),
 		validateStartAt(c.StartAt),
 		fault.Under(c.TLS.Validate(), "tls"),
 		fault.Under(c.Snapshot.validate(), "snapshot"),
 	)
-}
-
-func validateGlobs(key string, globs []string) error {
-	for i, glob := range globs {
-		if !strings.Contains(glob, ".") {
-			return fault.Under(fault.Field(strconv.Itoa(i), "%q is not db.table; write %s.* for a whole database", glob, glob), key)
-		}
-	}
-	return nil
 }
 
 func validateStartAt(text string) error {

@@ -28,7 +28,8 @@ type inventory struct {
 	end      link.Point
 }
 
-func takeInventory(ctx context.Context, server *link.Server, c *link.Conn, filter *catalog.Filter) (inventory, error) {
+// listTables returns an inventory without its end.
+func listTables(ctx context.Context, c *link.Conn, filter *catalog.Filter) (inventory, error) {
 	found := inventory{charsets: map[string]string{}}
 	rows, err := c.Query(ctx, "SELECT SCHEMA_NAME, DEFAULT_CHARACTER_SET_NAME FROM information_schema.SCHEMATA")
 	if err != nil {
@@ -50,8 +51,13 @@ func takeInventory(ctx context.Context, server *link.Server, c *link.Conn, filte
 			found.tables = append(found.tables, id)
 		}
 	}
-	if server.Settings["log_bin"] != "ON" {
-		return found, nil
+	return found, nil
+}
+
+func takeInventory(ctx context.Context, server *link.Server, c *link.Conn, filter *catalog.Filter) (inventory, error) {
+	found, err := listTables(ctx, c, filter)
+	if err != nil || server.Settings["log_bin"] != "ON" {
+		return found, err
 	}
 	status, err := server.LogStatus(ctx, c)
 	if found.end = status.End; err != nil {

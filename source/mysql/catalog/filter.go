@@ -36,15 +36,11 @@ func NewFilter(tables, exclude []string, fold bool) *Filter {
 
 // compile reads a pattern once for each of its dots, as names may hold dots too.
 func (f *Filter) compile(patterns []string) (globs []glob) {
-	wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".")
-	compile := func(part string) *regexp.Regexp {
-		return regexp.MustCompile("(?s)^" + wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(f.Fold(part), "?"))) + "$")
-	}
 	for _, pattern := range patterns {
 		for i, r := range pattern {
 			if r == '.' {
 				db, name := pattern[:i], pattern[i+1:]
-				globs = append(globs, glob{compile(db), compile(name), !strings.ContainsAny(db, "*?"), !strings.ContainsAny(name, "*?")})
+				globs = append(globs, glob{schema.Globs(f.Fold(db)), schema.Globs(f.Fold(name)), !strings.ContainsAny(db, "*?"), !strings.ContainsAny(name, "*?")})
 			}
 		}
 	}
