@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/rowcast/rowcast/internal/api"
@@ -33,6 +34,21 @@ func (p *Pipeline) Inspect(f func(*publish.Capture) error) error {
 		return err
 	}
 	return f(w.tenure.Load().capture)
+}
+
+// Spell returns a captured table's name as the sinks know it. It leaves any
+// other name, such as that of another producer's topic, for the sink to judge.
+func (p *Pipeline) Spell(ctx context.Context, table string) (string, error) {
+	ws := p.workers()
+	isTopic := slices.ContainsFunc(ws.cfg.Sinks, func(s deliver.Config) bool { return slices.Contains(s.Topics, table) })
+	if ws.source == nil || table == "" || isTopic {
+		return table, nil
+	}
+	name, err := ws.source.tenure.Load().capture.Spell(ctx, table)
+	if errors.Is(err, publish.ErrNoTable) {
+		return table, nil
+	}
+	return name, err
 }
 
 func (p *Pipeline) asOwner(ctx context.Context, f func(context.Context, *tenure) error) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/rowcast/rowcast/internal/fault"
 	"github.com/rowcast/rowcast/internal/kafka"
 	"github.com/rowcast/rowcast/pipeline/deliver"
+	"github.com/rowcast/rowcast/pipeline/publish"
 	"github.com/rowcast/rowcast/pipeline/verify"
 )
 
@@ -24,7 +25,11 @@ func (p *Pipeline) Verify(ctx context.Context, table string, repair bool) ([]api
 			if err := p.env.Wait(ctx, p.name, ""); err != nil {
 				return err
 			}
-			for _, chosen := range toVerify(t.capture.Tables(), table) {
+			tables, err := toVerify(ctx, t.capture, table)
+			if err != nil {
+				return err
+			}
+			for _, chosen := range tables {
 				result, err := p.verifyTable(ctx, t, chosen, repair)
 				if err != nil {
 					return err
@@ -38,15 +43,17 @@ func (p *Pipeline) Verify(ctx context.Context, table string, repair bool) ([]api
 	return results, err
 }
 
-// toVerify leaves it to the Capture to find a name in another case, or to refuse it.
-func toVerify(tables []api.Table, named string) []api.Table {
+// toVerify returns the tables under the names that the sinks know them by.
+func toVerify(ctx context.Context, c *publish.Capture, named string) ([]api.Table, error) {
+	tables := c.Tables()
 	if named == "" {
-		return slices.DeleteFunc(tables, func(t api.Table) bool { return t.Held != "" || t.Dropped || t.SchemaID == 0 })
+		return slices.DeleteFunc(tables, func(t api.Table) bool { return t.Held != "" || t.Dropped || t.SchemaID == 0 }), nil
 	}
+	named, err := c.Spell(ctx, named)
 	if i := slices.IndexFunc(tables, func(t api.Table) bool { return t.Table == named }); i >= 0 {
-		return tables[i : i+1]
+		return tables[i : i+1], err
 	}
-	return []api.Table{{Table: named}}
+	return []api.Table{{Table: named}}, err // the Capture says why it cannot be compared
 }
 
 func (p *Pipeline) verifyTable(ctx context.Context, t *tenure, table api.Table, repair bool) (api.Verified, error) {

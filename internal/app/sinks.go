@@ -48,9 +48,13 @@ func (d *daemon) rebuild(ctx context.Context, p *pipeline.Pipeline, args api.Arg
 	if err := sinkOnly(args); err != nil {
 		return api.Done{}, err
 	}
+	table, err := p.Spell(ctx, args.Table)
+	if err != nil {
+		return api.Done{}, err
+	}
 	var topics []string
-	err := p.Sink(ctx, args.Worker, func(ctx context.Context, sink *deliver.Sink) (err error) {
-		topics, err = sink.Rebuild(ctx, args.Table)
+	err = p.Sink(ctx, args.Worker, func(ctx context.Context, sink *deliver.Sink) (err error) {
+		topics, err = sink.Rebuild(ctx, table)
 		return err
 	})
 	if err != nil {
@@ -67,6 +71,9 @@ func (d *daemon) rebuild(ctx context.Context, p *pipeline.Pipeline, args api.Arg
 }
 
 func hive(ctx context.Context, p *pipeline.Pipeline, args api.Args) (table api.Hive, err error) {
+	if args.Table, err = p.Spell(ctx, args.Table); err != nil {
+		return table, err
+	}
 	err = eachSink(ctx, p, args, func(ctx context.Context, cfg deliver.Config, sink *deliver.Sink) (err error) {
 		if table.SQL != "" || cfg.S3 == nil {
 			return nil

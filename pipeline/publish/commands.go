@@ -39,7 +39,11 @@ func findTable(s *state.State, name string) (*state.Table, error) {
 	for _, t := range s.Tables {
 		byName[t.ID.String()] = t
 	}
-	if _, t, ok := lookup(byName, name); ok {
+	if found, t, ok := lookup(byName, name); ok {
+		delete(byName, found)
+		if other, _, twin := lookup(byName, name); twin && found != name {
+			return nil, refuse("%s may mean %s or %s: spell it as one of them", name, found, other)
+		}
 		return t, nil
 	}
 	return nil, fmt.Errorf("%w: %s is not captured; `rowcast status` lists the tables", ErrNoTable, name)
