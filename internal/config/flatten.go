@@ -42,8 +42,8 @@ func Differing[T any](a, b T) []string {
 	return differing
 }
 
-// Digest identifies a pipeline's settings, whatever its credentials, the layout
-// of its file, and the settings that a later release adds.
+// Digest identifies a pipeline's settings, whatever the values of its secrets,
+// the layout of its file, and the settings that a later release adds.
 func Digest(p pipeline.Config) string {
 	flat := Flatten(p)
 	// Unlike a password, it decides what is published.
