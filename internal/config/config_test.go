@@ -34,6 +34,11 @@ pipelines:
 
 func edited(old, replacement string) string { return strings.Replace(sample, old, replacement, 1) }
 
+// inFlow returns the sample with its account in {...}, on line 7.
+func inFlow(account string) string {
+	return sample[:strings.Index(sample, "        address")] + "        {address: 'a:1', tables: a.b, " + account + "}\n"
+}
+
 func load(t *testing.T, text string) *Config {
 	t.Helper()
 	cfg, err := Parse("rowcast.yaml", []byte(text))
@@ -56,6 +61,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"one for a list":  edited("[shop.*]", "shop.*"),
 		"anchor":          "x-user: &user rowcast\n" + edited("user: rowcast", "user: *user"),
 		"merge":           "x-db: &db {user: rowcast, password: overridden}\n" + edited("user: rowcast", "<<: *db"),
+		"no exclusions":   edited("secret", "secret\n        exclude:"),
 		"empty blocks":    sample + "api:\nlog:\n",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -77,6 +83,19 @@ func TestNodesMayDifferInPasswordsAndNotInTheHashSecret(t *testing.T) {
 	}
 	if digest("a", "x") == digest("a", "y") {
 		t.Error("hash_secret does not change the digest")
+	}
+}
+
+func TestEmptyListThatWidensNothingIsTaken(t *testing.T) {
+	load(t, sample+"        tables: []\n        topics: [clicks]\n")
+	load(t, sample+"        tables: [shop.a]\n        topics: []\n        exclude: []\n")
+}
+
+// Nodes of two builds compare digests during a rolling upgrade.
+func TestDigestStaysAsEarlierBuildsHaveIt(t *testing.T) {
+	p := load(t, sample+"          access_key_id: id\n          secret_access_key: key\n        exclude:\n").Pipelines[0]
+	if got, want := Digest(p), "66b5fc42d88f874b"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
@@ -132,6 +151,33 @@ func TestErrorsNameTheLineAndTheCure(t *testing.T) {
 		{edited("secret", "hunter: 2"), 9, "single quotes"},
 		{edited("secret", "[hunter]"), 9, "single quotes"},
 		{edited("secret", "hunter\xe9"), 9, "UTF-8"},
+		{inFlow("user: u, password:hunter2"), 7, "space after each colon"},
+		{inFlow("user: u, password hunter2"), 7, "space after each colon"},
+		{inFlow("user: u, password=hunter2"), 7, "space after each colon"},
+		{inFlow("user: u, password: ab,hunter"), 7, "comma in single quotes"},
+		{inFlow("user: u, password: ab, hunter"), 7, "comma in single quotes"},
+		{inFlow("user: u, password: éb,hunter: 2"), 7, "comma in single quotes"},
+		{inFlow("user: u, password: ab,hunter,hunter"), 7, "comma in single quotes"},
+		{inFlow("user: u, password: ab, tsl: {}"), 7, `did you mean "tls"`},
+		{inFlow("user: u password:hunter2"), 7, "runs on into password"},
+		{edited("password: secret", "  password:hunter2"), 8, "runs on into password"},
+		{edited("password: secret", "password:hunter: 2"), 9, "space after each colon"},
+		{edited("127.0.0.1:3306", "u:hunter@tcp(db:3306)/shop"), 7, "host:port alone"},
+		{edited("127.0.0.1:3306", "mysql://u:hunter@db/shop"), 7, "host:port alone"},
+		{edited("[shop.*]", "[shop.*]\n        exclude: shop.a, shop.b"), 11, "[shop.a, shop.b]"},
+		{sample + "        exclude: ['`shop`.`a`']\n", 16, "write shop.a"},
+		{sample + "        table_options: {'shop.a ': {pin: 1}}\n", 16, "write shop.a"},
+		{sample + "    table_options: {shop\\.a: {}}\n", 16, "write shop.a"},
+		{sample + "    streams: [{topic: t, key: {'`shop`.a': id}}]\n", 16, "write shop.a"},
+		{sample + "    table_options:\n      shop.a:\n        include_columns:\n        # - id\n", 18, "publish every column"},
+		{sample + "    table_options:\n      shop.a:\n        # include_columns: [id]\n", 17, "write {}"},
+		{sample + "        table_options: {shop.a: {include_columns: ~}}\n", 16, "store every column"},
+		{sample + "        tables:\n", 16, "it is empty"},
+		{sample + "        tables: []\n", 16, "remove tables to take all"},
+		{sample + "        topics:\n", 16, "it is empty"},
+		{sample + "        topics: []\n", 16, "remove topics"},
+		{edited("secret", "secret\n        start_at:"), 10, "load every existing row"},
+		{sample + "api: {users: [{name: a, password: b, role: }]}\n", 16, "an admin"},
 		{edited("[127.0.0.1:9092]", "[${BROKER}]"), 2, "in quotes"},
 		{edited("127.0.0.1:3306", "db"), 7, "host:port"},
 		{edited("        user: rowcast\n", ""), 6, "set user"},

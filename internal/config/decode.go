@@ -14,7 +14,6 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/rowcast/rowcast/internal/fault"
-	"github.com/rowcast/rowcast/internal/security"
 )
 
 // Anchors can make a small file stand for an endless one.
@@ -90,7 +89,7 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, path []string) error {
 		v.Set(reflect.New(t.Elem()))
 		return d.decode(n, v.Elem(), path)
 	case n.ShortTag() == "!!null":
-		if t == reflect.TypeFor[security.Secret]() {
+		if t == secretType {
 			return d.errorf(n, path, "it is empty; remove it, or put the value in single quotes if it begins with #")
 		}
 		return nil
@@ -112,7 +111,14 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, path []string) error {
 	}
 }
 
-type entry struct{ key, value *yaml.Node }
+type entry struct {
+	key, value *yaml.Node
+	// flow is set inside {...}.
+	flow bool
+}
+
+// bare reports whether the key has no value.
+func (e entry) bare() bool { return e.value.ShortTag() == "!!null" }
 
 // entries lists a block's keys, followed by those that `<<` merges into it.
 func (d *decoder) entries(n *yaml.Node, path []string, depth int) ([]entry, error) {
@@ -128,6 +134,7 @@ func (d *decoder) entries(n *yaml.Node, path []string, depth int) ([]entry, erro
 	seen := map[string]int{}
 	for pair := range slices.Chunk(n.Content, 2) {
 		key, value := pair[0], pair[1]
+		e := entry{key, value, n.Style&yaml.FlowStyle != 0}
 		switch first := seen[key.Value]; {
 		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
 			merges = append(merges, value.Content...)
@@ -135,11 +142,13 @@ func (d *decoder) entries(n *yaml.Node, path []string, depth int) ([]entry, erro
 			merges = append(merges, value)
 		case key.Kind != yaml.ScalarNode:
 			return nil, d.errorf(key, path, "a key must be plain text; put it in single quotes")
+		case first != 0 && !e.quotable():
+			return nil, d.errorf(key, path, "a key is already set on line %d; remove one of the two, or put a value that has a comma in single quotes", first)
 		case first != 0:
 			return nil, d.errorf(key, append(path, key.Value), "already set on line %d; remove one of the two", first)
 		default:
 			seen[key.Value] = key.Line
-			entries = append(entries, entry{key, value})
+			entries = append(entries, e)
 		}
 	}
 	for _, merge := range merges {
@@ -162,34 +171,54 @@ func (d *decoder) block(n *yaml.Node, v reflect.Value, path []string) error {
 	if err != nil {
 		return err
 	}
+	set := d.setting
 	if v.Kind() == reflect.Map {
 		v.Set(reflect.MakeMap(v.Type()))
+		set = d.mapEntry
 	}
+	var previous entry
 	for _, e := range entries {
 		at := append(slices.Clip(path), e.key.Value)
 		d.lines[name(at)] = e.key.Line
-		if err := d.entry(e, v, at); err != nil {
+		if err := set(e, previous, v, at); err != nil {
 			return err
 		}
+		previous = e
 	}
 	return nil
 }
 
-func (d *decoder) entry(e entry, v reflect.Value, path []string) error {
-	if v.Kind() == reflect.Map {
-		value := reflect.New(v.Type().Elem()).Elem()
-		err := d.decode(e.value, value, path)
-		v.SetMapIndex(reflect.ValueOf(e.key.Value).Convert(v.Type().Key()), value)
-		return err
+func (d *decoder) mapEntry(e, _ entry, v reflect.Value, path []string) error {
+	value := reflect.New(v.Type().Elem()).Elem()
+	// Naming a table in table_options, even with nothing, ends the hold on it.
+	if value.Kind() == reflect.Struct && e.bare() {
+		return d.errorf(e.key, path, "it is empty; fill it in, remove it, or write {} for no settings")
 	}
-	fields := fieldsOf(v.Type())
-	if i := slices.IndexFunc(fields, func(f field) bool { return f.key == e.key.Value }); i >= 0 {
-		return d.decode(e.value, v.FieldByIndex(fields[i].index), path)
-	}
-	if len(path) == 1 && strings.HasPrefix(e.key.Value, "x-") {
+	err := d.decode(e.value, value, path)
+	v.SetMapIndex(reflect.ValueOf(e.key.Value).Convert(v.Type().Key()), value)
+	return err
+}
+
+// setting fills a struct's field. One that is tagged `bare:"EFFECT"` needs a
+// value, as EFFECT is not what someone who wrote its key would expect.
+func (d *decoder) setting(e, previous entry, v reflect.Value, path []string) error {
+	fields, secrets := fieldsOf(v.Type()), secretKeys(v.Type())
+	i := slices.IndexFunc(fields, func(f field) bool { return f.key == e.key.Value })
+	switch {
+	case i < 0 && len(path) == 1 && strings.HasPrefix(e.key.Value, "x-"):
 		return nil // a place to define anchors
+	case i < 0 && (!e.quotable() || e.continuesSecret(previous, secrets)):
+		return d.errorf(e.key, path[:len(path)-1], unshownKey)
+	case i < 0:
+		return d.errorf(e.key, path, "%s", unknownKey(e.key.Value, fields))
 	}
-	return d.errorf(e.key, path, "%s", unknownKey(e.key.Value, fields))
+	if key := e.swallowedSecret(secrets); key != "" {
+		return d.errorf(e.key, path, "its value runs on into %s; write `%[1]s: ` after a comma, or on a line of its own with the same indentation", key)
+	}
+	if effect := v.Type().FieldByIndex(fields[i].index).Tag.Get("bare"); effect != "" && e.bare() {
+		return d.errorf(e.key, path, "it is empty, which would %s; fill it in, or remove it", effect)
+	}
+	return d.decode(e.value, v.FieldByIndex(fields[i].index), path)
 }
 
 // list also takes a single value as a list of one.
@@ -219,7 +248,7 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, path []string) error {
 	if n.Kind != yaml.ScalarNode {
 		return d.errorf(n, path, "expected one value; put it in single quotes if it begins with [ or {")
 	}
-	text, err := expand(n.Value, v.Type() == reflect.TypeFor[security.Secret]())
+	text, err := expand(n.Value, v.Type() == secretType)
 	if err != nil {
 		return d.errorf(n, path, "%v", err)
 	}

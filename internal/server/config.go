@@ -31,7 +31,7 @@ type Config struct {
 type User struct {
 	Name     string          `yaml:"name"`
 	Password security.Secret `yaml:"password"`
-	Role     Role            `yaml:"role"`
+	Role     Role            `yaml:"role" bare:"make the user an admin"`
 }
 
 // Role is what a user may do.

@@ -23,11 +23,11 @@ const (
 type Config struct {
 	Name string `yaml:"name"`
 	// Tables and Exclude are globs over db.table. The default is every table.
-	Tables  []string `yaml:"tables"`
+	Tables  []string `yaml:"tables" bare:"not limit the tables"`
 	Exclude []string `yaml:"exclude"`
 	// Topics are other producers' topics of framed Avro. A sink that names them
 	// takes tables only if it has Tables too.
-	Topics []string `yaml:"topics"`
+	Topics []string `yaml:"topics" bare:"name no topic"`
 	// TableOptions is keyed by db.table, or by one of Topics.
 	TableOptions map[string]TableOptions `yaml:"table_options"`
 	// OnError is block, the default, or dead_letter.
@@ -39,7 +39,7 @@ type Config struct {
 
 // TableOptions says how a sink reads one table.
 type TableOptions struct {
-	IncludeColumns []string `yaml:"include_columns"`
+	IncludeColumns []string `yaml:"include_columns" bare:"store every column"`
 	ExcludeColumns []string `yaml:"exclude_columns"`
 	// Pin is the ID of the schema as which every record is read.
 	Pin int32 `yaml:"pin"`
@@ -85,6 +85,12 @@ func (c Config) Validate() error {
 }
 
 func (c Config) validateChoice() error {
+	switch takesAll := len(c.Tables)+len(c.Topics) == 0; {
+	case takesAll && c.Tables != nil:
+		return fault.Field("tables", "list the tables to take, or remove tables to take all")
+	case takesAll && c.Topics != nil:
+		return fault.Field("topics", "list the topics to take, or remove topics to take every table")
+	}
 	if err := cmp.Or(fault.Each("tables", c.Tables, schema.CheckGlob), fault.Each("exclude", c.Exclude, schema.CheckGlob)); err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ type Config struct {
 
 // TableOptions are the settings of one table.
 type TableOptions struct {
-	IncludeColumns []string `yaml:"include_columns"`
+	IncludeColumns []string `yaml:"include_columns" bare:"publish every column"`
 	ExcludeColumns []string `yaml:"exclude_columns"`
 	HashColumns    []string `yaml:"hash_columns"`
 	// Key serves a table with no primary key and no NOT NULL unique key.

@@ -27,7 +27,7 @@ type Config struct {
 	ServerID uint32 `yaml:"server_id"`
 	// StartAt makes a new pipeline start without a load: "now", a GTID set or
 	// FILE:OFFSET.
-	StartAt  string         `yaml:"start_at"`
+	StartAt  string         `yaml:"start_at" bare:"load every existing row"`
 	Snapshot SnapshotConfig `yaml:"snapshot"`
 }
 
@@ -55,7 +55,8 @@ func (c *Config) Validate() error {
 	for _, address := range c.Address {
 		host, port, err := net.SplitHostPort(address)
 		if n, _ := strconv.ParseUint(port, 10, 32); err != nil || host == "" || n == 0 || n > 65535 {
-			return fault.Field("address", "%q is not host:port, such as 127.0.0.1:3306", address)
+			// It may be a URL or a DSN, with a password in it.
+			return fault.Field("address", "write each address as host:port alone, such as 127.0.0.1:3306; user and password have keys of their own")
 		}
 	}
 	if c.User == "" {
