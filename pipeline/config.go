@@ -40,7 +40,7 @@ var legalName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,63}$`)
 // CheckName checks the name of a pipeline or a cluster, which is set under key.
 func CheckName(key, name string) error {
 	if !legalName.MatchString(name) {
-		return fault.Field(key, "expected a name of 1 to 64 letters, digits, dashes and underscores that begins with a letter or digit, not %q", name)
+		return fault.Field(key, "expected a name of 1 to 64 ASCII letters, digits, dashes and underscores that begins with a letter or digit, not %q", name)
 	}
 	return nil
 }

@@ -23,12 +23,14 @@ func Globs(patterns ...string) *regexp.Regexp {
 var (
 	severalNames = regexp.MustCompile(`(?s)\..*[,;|\s].*\.`)
 	separator    = regexp.MustCompile(`[,;|\s]+`)
-	padding      = regexp.MustCompile(`^[\s\p{Z},;]+|[\s\p{Z},;]+$|[\s\p{Z}]*(\.)[\s\p{Z}]*`)
-	quoting      = regexp.MustCompile("^[`'\"]|[`'\"]$|[`'\"]?(\\.)[`'\"]?")
+	padding      = regexp.MustCompile(`^[\s\p{Z}\p{Cf},;]+|[\s\p{Z}\p{Cf},;]+$|[\s\p{Z}]*(\.)[\s\p{Z}]*`)
+	quoting      = regexp.MustCompile(fmt.Sprintf(`^[%[1]s]|[%[1]s]$|[%[1]s]?(\.)[%[1]s]?`, quotes))
 	escaping     = regexp.MustCompile(`\\+([._])`)
 	anchoring    = regexp.MustCompile(`^\^(.*?)\$?$`)
 	anyText      = regexp.MustCompile(`\.[*+]|%`)
 )
+
+const quotes = "`'\"‘’“”"
 
 // notInGlob can be in a table's name, but more often is a regular expression's or a list's.
 const notInGlob = "\\`,|()[]{}"
@@ -36,7 +38,7 @@ const notInGlob = "\\`,|()[]{}"
 // GlobFor returns a pattern that CheckGlob takes for a database's or a table's name.
 func GlobFor(name string) string {
 	return strings.Map(func(r rune) rune {
-		if strings.ContainsRune(notInGlob+`.%^;'"`, r) {
+		if strings.ContainsRune(notInGlob+quotes+".%^;", r) {
 			return '?'
 		}
 		return r

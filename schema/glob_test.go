@@ -17,6 +17,8 @@ func TestGlobInAnotherToolsFormIsRefusedWithItsSpelling(t *testing.T) {
 		`shop\.a,shop\.tmp_.*`:       "[shop.a, shop.tmp_*]",
 		"`shop`.`people`":            "write shop.people;",
 		`"shop"."people"`:            "write shop.people;",
+		"“shop.people”":              "write shop.people;",
+		"shop.people\u200b":          "write shop.people;",
 		" shop.people":               "write shop.people;",
 		"shop.people\u00a0":          "write shop.people;",
 		"shop. people":               "write shop.people;",

@@ -132,6 +132,8 @@ func TestErrorsNameTheLineAndTheCure(t *testing.T) {
 		says string
 	}{
 		{"", 1, "rowcast init"},
+		{"```yaml\n" + sample + "```\n", 1, "code fence"},
+		{edited("name: shop", "name: café"), 4, "ASCII letters"},
 		{edited("tables:", "tabels:"), 10, `did you mean "tables"`},
 		{edited("    verify_interval", "        verify_interval"), 11, "check its indentation"},
 		{edited("        user", "\tuser"), 8, "spaces, not tabs"},

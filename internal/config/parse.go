@@ -93,6 +93,8 @@ func syntaxHint(line, message string) string {
 	switch indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]; {
 	case strings.Contains(message, "UTF-8") || strings.Contains(message, "control characters"):
 		return "save the file as UTF-8"
+	case strings.HasPrefix(line, indent+"```"):
+		return "remove the lines of Markdown's code fence"
 	case strings.Contains(indent, "\t"):
 		return "indent with spaces, not tabs"
 	case strings.Contains(line, "${") && strings.Contains(message, "','"):

@@ -62,7 +62,7 @@ var (
 func (c Config) Validate() error {
 	switch {
 	case !legalName.MatchString(c.Name):
-		return fault.Field("name", "name the sink with 1 to 64 letters, digits, dashes and underscores, beginning with a letter or digit")
+		return fault.Field("name", "name the sink with 1 to 64 ASCII letters, digits, dashes and underscores, beginning with a letter or digit")
 	case c.Elasticsearch == nil && c.S3 == nil:
 		return fault.Field("elasticsearch", "add an `elasticsearch:` or an `s3:` block to the sink")
 	case c.Elasticsearch != nil && c.S3 != nil:
