@@ -36,7 +36,8 @@ func edited(old, replacement string) string { return strings.Replace(sample, old
 
 // inFlow returns the sample with its account in {...}, on line 7.
 func inFlow(account string) string {
-	return sample[:strings.Index(sample, "        address")] + "        {address: 'a:1', tables: a.b, " + account + "}\n"
+	head, _, _ := strings.Cut(sample, "        address")
+	return head + "        {address: 'a:1', tables: a.b, " + account + "}\n"
 }
 
 func load(t *testing.T, text string) *Config {

@@ -17,17 +17,19 @@ func TestMigrationIsJudgedWhole(t *testing.T) {
 		CREATE TABLE scratch (id INT); INSERT INTO orders VALUES (1, 1), (2, 2); ANALYZE TABLE orders`)
 	s.p.Set("source.mysql.exclude", s.db.Qualified("scratch"))
 	s.load()
+	// check gives the status, then each table with a ! for each break and * before the rows sent again.
 	check := func(migration string) string {
 		t.Helper()
 		var impacts []api.Impact
-		verdict := fmt.Sprint(s.Report(&impacts, "schemas", "check", s.p.Name, migration))
+		words := []string{fmt.Sprint(s.Report(&impacts, "schemas", "check", s.p.Name, migration))}
 		for _, i := range impacts {
-			verdict += " " + strings.TrimPrefix(i.Table, s.db.Name+".") + strings.Repeat("!", len(i.Breaking))
+			word := strings.TrimPrefix(i.Table, s.db.Name+".") + strings.Repeat("!", len(i.Breaking))
 			if i.ResentRows > 0 {
-				verdict += fmt.Sprint("*", i.ResentRows)
+				word = fmt.Sprint(word, "*", i.ResentRows)
 			}
+			words = append(words, word)
 		}
-		return verdict
+		return strings.Join(words, " ")
 	}
 	const (
 		retype   = "ALTER TABLE orders MODIFY total VARCHAR(20);"
