@@ -45,6 +45,9 @@ type Topic struct {
 	// Key names the key's columns. It is empty for a keyless table and for
 	// another producer's topic.
 	Key []string
+	// KeySince is the seq from which rows have their key in those columns, or 0. The
+	// changes from there on add up to the whole table.
+	KeySince int64
 	// Schema is the ID that new records carry. A sink that is given it has its
 	// partitions opened again when it changes.
 	Schema int32

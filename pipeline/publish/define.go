@@ -88,6 +88,9 @@ func (e *emitter) apply(at source.Origin, p *plan) {
 	if t.Definition == nil {
 		return // the end of a table that was never defined
 	}
+	if p.rekey || p.prev.Published() && !slices.Equal(p.prev.Describe().Key, t.Describe().Key) {
+		t.KeySince = e.seq + 1
+	}
 	if p.publishes() {
 		t.Notes = e.notes(t)
 		enc := e.newEncoder(p)

@@ -40,6 +40,9 @@ type Table struct {
 	// Key is empty, and KeyID 0, for a keyless table.
 	Key   []schema.Field `json:"key,omitempty"`
 	KeyID int32          `json:"key_id,omitempty"`
+	// KeySince is the seq from which the key has had its columns under their present
+	// names, or 0 if it always has. Every row is sent again after it.
+	KeySince int64 `json:"key_since,omitempty"`
 	// Streams holds, by subject, the ID under which a stream carries the table.
 	Streams map[string]int32 `json:"streams,omitempty"`
 	// StreamNames lists the earlier names by which streams still know the table.

@@ -38,15 +38,13 @@ func (s *Store) hiveText(ctx context.Context, b *bucket, l layout, topic *sink.T
 		}
 	}
 	present := t.shape
-	if present.Key = topic.Key; len(l.live(topic.Key)) > 0 {
-		present.Key = l.live(topic.Key)[0].Key
-	}
+	present.Key = firstNames(l.live(topic), topic.Key)
 	if _, changed := l.place(topic.Name, demand{present, math.MaxInt64, true}); changed != nil {
 		l = *changed
 	}
 	var text strings.Builder
 	var selects []string
-	for _, f := range l.live(topic.Key) {
+	for _, f := range l.live(topic) {
 		if column := respelled(f, t); column != "" {
 			return "", fault.Block(fault.BadConfig, "run `rowcast rebuild "+s.env.Name+" "+topic.Table+"` to have all rows in one format",
 				"column %s has one form in the %s files of %s and another in %s, and no view can join them", column, f.Format, b.url(f.Name), present.Format)

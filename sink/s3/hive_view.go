@@ -19,7 +19,7 @@ func createView(topic *sink.Topic, t *table, first, selects []string) string {
 	columns := strings.Join(names, ", ")
 	fold := foldKeyless(columns)
 	if len(topic.Key) > 0 {
-		fold = foldByKey(columns, topic.Key, first, t)
+		fold = foldByKey(columns, topic, first, t)
 	}
 	return fmt.Sprintf("-- The current rows, in the SQL of Athena and Trino.\nCREATE OR REPLACE VIEW %s AS\nWITH changes AS (\n  %s\n)\n%s;\n",
 		doubleQuote(sqlName(topic.Table)), strings.Join(selects, "\n  UNION ALL\n  "), fold)
@@ -27,11 +27,11 @@ func createView(topic *sink.Topic, t *table, first, selects []string) string {
 
 // foldByKey keeps each key's last change. A zero date is null, so in a key its
 // text stands for it. A row with neither is older than the column's name, unless
-// the column is nullable and still has its first.
-func foldByKey(columns string, key, first []string, t *table) string {
+// the column is nullable and no such row is left.
+func foldByKey(columns string, topic *sink.Topic, first []string, t *table) string {
 	var parts, present []string
 	for i, f := range t.plan.Row.Fields {
-		if !slices.Contains(key, f.Column) {
+		if !slices.Contains(topic.Key, f.Column) {
 			continue
 		}
 		c := t.columns[i]
@@ -43,9 +43,12 @@ func foldByKey(columns string, key, first []string, t *table) string {
 			}
 			part += ")"
 		}
-		if parts = append(parts, part); c.source == c.value || !slices.Contains(first, f.Column) {
+		if parts = append(parts, part); c.source == c.value || topic.KeySince == 0 && !slices.Contains(first, f.Column) {
 			present = append(present, part+" IS NOT NULL")
 		}
+	}
+	if topic.KeySince > 0 {
+		present = append(present, fmt.Sprintf(`"_seq" >= %d`, topic.KeySince))
 	}
 	return fmt.Sprintf(`SELECT %s FROM (
   SELECT *, row_number() OVER (PARTITION BY %s ORDER BY "_seq" DESC) AS "_op_rank"

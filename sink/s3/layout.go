@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/rowcast/rowcast/sink"
 )
 
 // layout lists a topic's folders. It is the entry of a journal, which is how
@@ -102,21 +104,32 @@ func (l layout) in(generation int64) layout {
 	return l
 }
 
-// live returns the folders whose changes add up to the current rows: those of
-// the table's present key, since a new key loads the table again. If no folder
-// names that key, its columns were renamed, and it is the latest folder's.
-func (l layout) live(key []string) []folder {
+// live returns the folders whose changes, from the topic's KeySince on, add up to
+// the current rows. Without one they are those of the table's present key. If no
+// folder names that key, its columns were renamed, and it is the latest folder's.
+func (l layout) live(topic *sink.Topic) []folder {
+	if topic.KeySince > 0 {
+		return l.Folders
+	}
+	key := topic.Key
 	under := func(key []string) []folder {
 		return slices.DeleteFunc(slices.Clone(l.Folders), func(f folder) bool { return !slices.Equal(f.Key, key) })
 	}
 	if folders := under(key); len(folders) > 0 || len(l.Folders) == 0 {
 		return folders
 	}
-	latest := slices.MaxFunc(l.Folders, func(a, b folder) int { return cmp.Compare(a.Since, b.Since) })
-	if len(latest.Key) != len(key) {
-		return nil
+	return under(firstNames(l.Folders, key))
+}
+
+// firstNames returns the names that a key's columns began with: those of the
+// latest folder's key, if that can be the same.
+func firstNames(folders []folder, key []string) []string {
+	if len(folders) > 0 {
+		if latest := slices.MaxFunc(folders, func(a, b folder) int { return cmp.Compare(a.Since, b.Since) }); len(latest.Key) == len(key) {
+			return latest.Key
+		}
 	}
-	return under(latest.Key)
+	return key
 }
 
 // ended reports whether the table had moved on to another folder by the given

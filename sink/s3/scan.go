@@ -55,8 +55,14 @@ func (s *scanner) Scan(ctx context.Context, yield func(sink.Row) error) error {
 			return err
 		}
 		maker := newRowMaker(s.topic.Key)
-		for _, f := range l.live(s.topic.Key) {
-			if err := scanFolder(ctx, b, f, func(row jsonRow) error { return maker.convert(row, yield) }); err != nil {
+		current := func(row sink.Row) error {
+			if row.Seq < s.topic.KeySince {
+				return nil
+			}
+			return yield(row)
+		}
+		for _, f := range l.live(s.topic) {
+			if err := scanFolder(ctx, b, f, func(row jsonRow) error { return maker.convert(row, current) }); err != nil {
 				return err
 			}
 		}
