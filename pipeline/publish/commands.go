@@ -78,11 +78,7 @@ func (c *Capture) Refresh(ctx context.Context, table, where string) error {
 			return err
 		}
 		s.mu.Lock()
-		s.queue.warnings = nil
-		s.queue.load(state.Work{Table: t.ID, Reason: refreshReason, Where: where})
-		if where == "" && t.Keyed() {
-			s.queue.compare(t, nil, "a load finds no deleted rows")
-		}
+		s.queue.refresh(t, where)
 		s.mu.Unlock()
 		return s.sync(ctx)
 	})

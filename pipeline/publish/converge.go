@@ -135,6 +135,12 @@ func (s *session) reconcile(ctx context.Context, t *state.Table, hints []*hint) 
 	}
 	var search []*hint
 	for _, h := range hints {
+		if h.unsent {
+			if err := verify.Older(ctx, s.topicOf(t), t.Loaded, fix); err != nil {
+				return err
+			}
+			continue
+		}
 		if !h.keys {
 			search = append(search, h)
 			continue

@@ -35,6 +35,8 @@ type hint struct {
 	// keys says that the tuples are keys.
 	keys   bool
 	tuples [][]byte
+	// unsent stands for the rows that the table's last load did not send.
+	unsent bool
 }
 
 // run is one try at a task.
@@ -130,6 +132,20 @@ func (q *queue) load(w state.Work) *task {
 	return t
 }
 
+// refresh owes a load and, for a whole keyed table, a search for deleted rows.
+// The topic alone shows them, if the search is sure to follow this very load.
+func (q *queue) refresh(table *state.Table, where string) {
+	var deleted *hint
+	if q.find(func(t *task) bool { return t.Table == table.ID }) == nil {
+		deleted = &hint{unsent: true}
+	}
+	q.warnings = nil
+	q.load(state.Work{Table: table.ID, Reason: refreshReason, Where: where})
+	if where == "" && table.Keyed() {
+		q.compare(table, deleted, "a load finds no deleted rows")
+	}
+}
+
 // rekeyReason marks the load that hold owes.
 const rekeyReason = "its keys changed"
 
@@ -170,7 +186,7 @@ func (t *task) narrow(h *hint) {
 		t.hints = nil
 		return
 	}
-	if i := slices.IndexFunc(t.hints, func(other *hint) bool { return slices.Equal(other.fields, h.fields) }); i >= 0 {
+	if i := slices.IndexFunc(t.hints, func(other *hint) bool { return other.unsent == h.unsent && slices.Equal(other.fields, h.fields) }); i >= 0 {
 		t.hints[i].tuples = append(t.hints[i].tuples, h.tuples...)
 	} else {
 		t.hints = append(t.hints, h)

@@ -153,6 +153,12 @@ func (s *session) end(t *task, this *run, err error) error {
 
 func (s *session) load(ctx context.Context, t *task, this *run, work state.Work, table *state.Table) error {
 	if work.Starts == nil && work.Where == "" {
+		if work.Reason == refreshReason {
+			// A row still on its way would land among the load's, and pass for one that the table has.
+			if err := s.sync(ctx); err != nil {
+				return err
+			}
+		}
 		ends, err := kafka.Offsets(ctx, kadm.NewClient(s.log.Client()).ListEndOffsets, table.Topic)
 		if err != nil {
 			return err

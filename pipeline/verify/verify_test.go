@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/rowcast/rowcast/internal/api"
@@ -231,5 +232,32 @@ func TestSelectJudgesEachKeyByItsLatestRecord(t *testing.T) {
 		if got := fmt.Sprint(w.keysOf(picked)); got != want {
 			t.Errorf("picked %s, want %s", got, want)
 		}
+	}
+}
+
+func TestOlderFindsTheLiveKeysThatALoadDidNotSend(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, true)
+	w.fill(newID, 6)
+	w.write(newID, row(1), nil)
+	w.publish()
+	ends, err := kadm.NewClient(w.producer).ListEndOffsets(t.Context(), topicName)
+	w.must(err)
+	starts := make([]int64, w.partitions)
+	ends.Each(func(end kadm.ListedOffset) { starts[end.Partition] = end.Offset })
+
+	w.write(newID, row(2), row(2))
+	w.write(newID, row(3), nil)
+	w.write(newID, row(4), row(4))
+	w.write(newID, nil, row(7))
+	w.publish()
+	w.transact(kgo.TryAbort, w.record(newID, row(5), row(5)))
+	var found []verify.Difference
+	w.must(verify.Older(t.Context(), w.Table, starts, func(batch []verify.Difference) error {
+		found = append(found, batch...)
+		return nil
+	}))
+	if got := w.keysOf(found); !slices.Equal(got, []int{5, 6}) || found[0].Value == nil || found[1].Value == nil {
+		t.Errorf("found the keys %v in %v, want 5 and 6 with their records", got, found)
 	}
 }

@@ -30,6 +30,35 @@ func TestRefreshReadsATableOrSomeRowsAgain(t *testing.T) {
 	s.RequireEqual(s.p)
 }
 
+func TestRefreshFindsDeletedRowsInOneScanAndAfterACrash(t *testing.T) {
+	t.Parallel()
+	const rows = 1000
+	s := newShop(t, rig.Options{}, "CREATE TABLE items (id INT PRIMARY KEY, code INT); INSERT INTO items SELECT n, 10 * n FROM "+rig.Numbers(rows))
+	s.load()
+	s.db.Exec("SET sql_log_bin = 0; DELETE FROM items WHERE id = 2")
+	before := s.rowsRead("items")
+	s.OK("refresh", s.p.Name, s.db.Qualified("items"))
+	equal(t, "after the load", s.changes("items", 2*rows-1, "id", "code"), "d(2, 20)")
+	if read := s.rowsRead("items") - before; read < rows-1 || read > rows*3/2 {
+		t.Errorf("a refresh of %d rows read %d", rows, read)
+	}
+
+	s.db.Exec("SET sql_log_bin = 0; DELETE FROM items WHERE id = 3")
+	s.OK("refresh", s.p.Name, s.db.Qualified("items"))
+	s.Kill()
+	s.Start()
+	s.RequireEqual(s.p)
+}
+
+// rowsRead returns how many of a table's rows the server has fetched so far.
+func (s *shop) rowsRead(table string) int {
+	s.t.Helper()
+	n, err := strconv.Atoi(s.db.Value("SELECT count_fetch FROM performance_schema.table_io_waits_summary_by_table " +
+		"WHERE object_schema = DATABASE() AND object_name = '" + table + "'"))
+	s.r.Must(err)
+	return n
+}
+
 func TestTableAddedToTheConfigLoadsAlone(t *testing.T) {
 	t.Parallel()
 	s := newShop(t, rig.Options{}, items+"; CREATE TABLE extra LIKE items; INSERT INTO extra VALUES (9, 90)")
@@ -86,18 +115,12 @@ func TestCascadesCostNoScanForEachParent(t *testing.T) {
 		INSERT INTO parents SELECT n FROM `+rig.Numbers(1000)+`;
 		INSERT INTO children SELECT n, 1 + n % 1000 FROM `+rig.Numbers(children))
 	s.load()
-	rowsRead := func() int {
-		n, err := strconv.Atoi(s.db.Value("SELECT count_fetch FROM performance_schema.table_io_waits_summary_by_table " +
-			"WHERE object_schema = DATABASE() AND object_name = 'children'"))
-		s.r.Must(err)
-		return n
-	}
-	before := rowsRead()
+	before := s.rowsRead("children")
 	for id := 1; id <= deletes; id++ {
 		s.db.Exec(fmt.Sprint("DELETE FROM parents WHERE id = ", id))
 	}
 	s.Wait(s.p)
-	if read := rowsRead() - before; before < children || read >= children {
+	if read := s.rowsRead("children") - before; before < children || read >= children {
 		t.Errorf("the load read %d rows, and %d cascades read %d", before, deletes, read)
 	}
 	s.RequireEqual(s.p)
