@@ -117,8 +117,9 @@ func (w *restater) restate(r *remains) error {
 	dates := r.verbatim
 	r.schemaID, r.row, r.verbatim = w.written.ID, nil, nil
 	for n, c := range w.carriersFrom(r.last) {
-		f, carried := w.fields[n], false
-		if r.row, carried = c.append(r.row, cells); carried {
+		f := w.fields[n]
+		if row, carried := c.append(r.row, cells); carried {
+			r.row = row
 			for date := range slices.Chunk(dates, 2) {
 				if date[0] == "before."+r.last.Row.Fields[c.field].Name {
 					r.verbatim = append(r.verbatim, "before."+f.Name, date[1])
