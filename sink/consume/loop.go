@@ -89,6 +89,7 @@ func New(opts Options) *Loop {
 }
 
 // SetTopics replaces the topics. The Loop fills in ID, Partitions and Trimmed.
+// Given an ID, it reads no other topic of that name.
 func (l *Loop) SetTopics(topics []sink.Topic) {
 	byName := make(map[string]*sink.Topic, len(topics))
 	for _, t := range topics {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -227,5 +228,28 @@ func TestPartitionThatWasAssignedBeforeItWasWantedIsOpened(t *testing.T) {
 	loop.SetTopics([]sink.Topic{{Name: "t"}})
 	if b.must(a.step(t.Context())); a.held[only] == nil {
 		t.Error("the partition is assigned and subscribed, and nobody reads it")
+	}
+}
+
+func TestTopicWithAnotherIDIsNotRead(t *testing.T) {
+	b := newBench(t)
+	b.send("a1")
+	loop := New(Options{Name: "s", Group: "g", Client: b.opts, Plans: avro.NewPlans(b), NewSink: func(context.Context) (sink.Sink, error) { return b, nil }})
+	loop.SetTopics([]sink.Topic{{Name: "t", Table: "db.t", ID: "earlier"}})
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if err := loop.Run(ctx); !strings.Contains(err.Error(), "made anew") || b.seen != nil {
+		t.Fatalf("of a live table the store got %v: %v", b.seen, err)
+	}
+
+	loop.SetTopics([]sink.Topic{{Name: "t", Table: "db.t", ID: "earlier", Retired: true}})
+	a, err := loop.start(ctx)
+	b.must(err)
+	defer a.close()
+	for !a.assigned[only] {
+		b.must(a.step(ctx))
+	}
+	if a.held[only] != nil {
+		t.Error("a retired table's partition was opened")
 	}
 }

@@ -102,8 +102,9 @@ func (a *attempt) subscribe() error {
 			changed = append(changed, name)
 		}
 	}
-	for name := range a.subscribed {
-		if topics[name] == nil {
+	for name, was := range a.subscribed {
+		// A client keeps the ID under which it first met a topic.
+		if topics[name] == nil || topics[name].ID != was.ID {
 			removed = append(removed, name)
 		}
 	}

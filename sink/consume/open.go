@@ -29,6 +29,10 @@ func (a *attempt) open(ids []sink.Partition) error {
 	if err != nil {
 		return err
 	}
+	// A stranger may have made a retired table's topic anew. The store keeps what it has.
+	if ids = slices.DeleteFunc(ids, func(id sink.Partition) bool { return survey.remade[id.Topic] }); len(ids) == 0 {
+		return nil
+	}
 	claims := make([]sink.Claim, len(ids))
 	for i, id := range ids {
 		if claims[i], err = survey.claim(id); err != nil {

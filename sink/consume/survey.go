@@ -22,6 +22,8 @@ type Standing struct {
 	// Topics holds those that exist, with ID, Partitions and Trimmed filled in.
 	Topics map[string]*sink.Topic
 	Places map[sink.Partition]Place
+	// remade names the retired tables' topics that are left out for having another ID.
+	remade map[string]bool
 	// asked names all those partitions, for Refresh.
 	asked []kmsg.OffsetFetchRequestGroupTopic
 }
@@ -41,7 +43,7 @@ func Survey(ctx context.Context, cl *kgo.Client, group string, topics []*sink.To
 	defer cancel()
 	var s *Standing
 	err := sink.Retry(ctx, func() (_ bool, err error) {
-		s = &Standing{Topics: map[string]*sink.Topic{}, Places: map[sink.Partition]Place{}}
+		s = &Standing{Topics: map[string]*sink.Topic{}, Places: map[sink.Partition]Place{}, remade: map[string]bool{}}
 		if err = s.measure(ctx, cl, topics); err == nil {
 			err = s.Refresh(ctx, cl, group)
 		}
@@ -75,7 +77,15 @@ func (s *Standing) measure(ctx context.Context, cl *kgo.Client, topics []*sink.T
 		} else if err != nil {
 			return fmt.Errorf("topic %s: %w", t.Name, err)
 		}
-		t.ID, t.Partitions, s.Topics[t.Name] = kadm.TopicID(described.TopicID).String(), int32(len(described.Partitions)), &t
+		id := kadm.TopicID(described.TopicID).String()
+		// Start holds for one incarnation of the topic, and another lacks the table until its load.
+		if remade := t.ID != "" && t.ID != id; remade && t.Retired {
+			s.remade[t.Name] = true
+			continue
+		} else if remade {
+			return fmt.Errorf("topic %s was made anew, and its source has yet to load the table again", t.Name)
+		}
+		t.ID, t.Partitions, s.Topics[t.Name] = id, int32(len(described.Partitions)), &t
 		asked := kmsg.OffsetFetchRequestGroupTopic{Topic: t.Name, TopicID: described.TopicID}
 		for n := range t.Partitions {
 			const earliest, latest = -2, -1
