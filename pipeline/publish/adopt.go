@@ -3,10 +3,8 @@ package publish
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -15,9 +13,11 @@ import (
 	"github.com/rowcast/rowcast/internal/kafka"
 	"github.com/rowcast/rowcast/schema"
 	"github.com/rowcast/rowcast/schema/avro"
+	"github.com/rowcast/rowcast/sink"
+	"github.com/rowcast/rowcast/sink/consume"
 )
 
-// lastOffsets is how far back a partition is read to learn who wrote it.
+// lastOffsets is how far back a partition is first read to learn who wrote it.
 const lastOffsets = 16
 
 // adopt looks into the topics that the state does not know. It goes on in one
@@ -117,41 +117,31 @@ func (c *Capture) eachLastRecord(ctx context.Context, admin *kgo.Client, topics 
 	if err != nil {
 		return err
 	}
-	from, left := map[string]map[int32]kgo.Offset{}, 0
-	ends.Each(func(end kadm.ListedOffset) {
-		if start, _ := starts.Lookup(end.Topic, end.Partition); start.Offset < end.Offset {
-			if from[end.Topic] == nil {
-				from[end.Topic] = map[int32]kgo.Offset{}
-			}
-			from[end.Topic][end.Partition] = kgo.NewOffset().At(max(start.Offset, end.Offset-lastOffsets))
-			left++
-		}
-	})
-	if left == 0 {
-		return nil
-	}
-	// Another producer's open transaction must be seen, not waited for.
-	cl, err := c.opts.Kafka.Client(kgo.ConsumePartitions(from), kgo.KeepControlRecords(), kgo.FetchMaxBytes(4<<20),
-		kgo.FetchIsolationLevel(kgo.ReadUncommitted()), kgo.FetchMaxWait(100*time.Millisecond))
+	client, err := c.opts.Kafka.Options()
 	if err != nil {
 		return err
 	}
-	defer cl.Close()
-	for left > 0 && err == nil {
-		poll, cancel := context.WithTimeout(ctx, 30*time.Second)
-		fetches := cl.PollFetches(poll)
-		cancel()
-		if err = fetches.Err(); err != nil {
-			return fmt.Errorf("read the last records of the pipeline's topics: %w", err)
+	var unread []sink.Span
+	ends.Each(func(end kadm.ListedOffset) {
+		start, _ := starts.Lookup(end.Topic, end.Partition)
+		unread = append(unread, sink.Span{Partition: sink.Partition{Topic: end.Topic, Number: end.Partition}, From: start.Offset, To: end.Offset})
+	})
+	// Compaction leaves nothing of deleted rows, so the last record may lie far back.
+	for width := int64(lastOffsets); len(unread) > 0; width *= lastOffsets {
+		windows := slices.Clone(unread)
+		for i, span := range unread {
+			windows[i].From = max(span.From, span.To-width)
+			unread[i].To = windows[i].From
 		}
-		fetches.EachRecord(func(r *kgo.Record) {
-			if err == nil && !r.Attrs.IsControl() {
-				err = each(r)
-			}
-			if end, _ := ends.Lookup(r.Topic, r.Partition); r.Offset == end.Offset-1 {
-				left--
-			}
+		// Another producer's open transaction must be seen, not waited for.
+		err := consume.Peek(ctx, client, windows, func(i int, r *kgo.Record) error {
+			unread[i].To = unread[i].From
+			return each(r)
 		})
+		if err != nil {
+			return err
+		}
+		unread = slices.DeleteFunc(unread, func(span sink.Span) bool { return span.From >= span.To })
 	}
-	return err
+	return nil
 }

@@ -194,3 +194,29 @@ func TestCaptureBlocksBeforeItHarmsOthers(t *testing.T) {
 		})
 	}
 }
+
+func TestLastRecordIsFoundBehindCompactedDeletes(t *testing.T) {
+	cluster, o := counting(t, 0, nil)
+	if err := cluster.CreateTopic("t", 1, map[string]string{"cleanup.policy": "compact", "delete.retention.ms": "1"}); err != nil {
+		t.Fatal(err)
+	}
+	w, err := o.Kafka.OpenWriter(t.Context(), "w")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer w.Close()
+	old := time.Now().Add(-time.Hour)
+	w.Produce(t.Context(), &kgo.Record{Topic: "t", Key: []byte("kept"), Value: []byte("row"), Timestamp: old})
+	for n := range 40 * lastOffsets {
+		w.Produce(t.Context(), &kgo.Record{Topic: "t", Key: fmt.Append(nil, n), Timestamp: old})
+	}
+	if err := w.Commit(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	cluster.Compact()
+	var keys []string
+	err = New(o).eachLastRecord(t.Context(), w.Client(), []string{"t"}, func(r *kgo.Record) error { keys = append(keys, string(r.Key)); return nil })
+	if err != nil || !slices.Equal(keys, []string{"kept"}) {
+		t.Errorf("found %v: %v", keys, err)
+	}
+}

@@ -16,7 +16,17 @@ import (
 // Read passes yield the committed records of some spans, each of another
 // partition, with the index of their span. It joins no group, and waits for the
 // transactions that are open in the spans.
-func Read(ctx context.Context, client []kgo.Opt, spans []sink.Span, yield func(span int, r *kgo.Record) error) (err error) {
+func Read(ctx context.Context, client []kgo.Opt, spans []sink.Span, yield func(span int, r *kgo.Record) error) error {
+	return read(ctx, client, kgo.ReadCommitted(), spans, yield)
+}
+
+// Peek is Read that waits for no transaction, and so also yields the records of
+// open and aborted ones.
+func Peek(ctx context.Context, client []kgo.Opt, spans []sink.Span, yield func(span int, r *kgo.Record) error) error {
+	return read(ctx, client, kgo.ReadUncommitted(), spans, yield)
+}
+
+func read(ctx context.Context, client []kgo.Opt, level kgo.IsolationLevel, spans []sink.Span, yield func(span int, r *kgo.Record) error) (err error) {
 	r, starts := reader{unread: map[sink.Partition]*rest{}}, map[string]map[int32]kgo.Offset{}
 	for i, span := range spans {
 		if span.From < span.To {
@@ -27,7 +37,7 @@ func Read(ctx context.Context, client []kgo.Opt, spans []sink.Span, yield func(s
 	if len(starts) == 0 {
 		return nil
 	}
-	if r.client, err = newClient(client, kgo.ConsumePartitions(starts)); err != nil {
+	if r.client, err = newClient(client, kgo.ConsumePartitions(starts), kgo.FetchIsolationLevel(level)); err != nil {
 		return err
 	}
 	defer r.client.Close()
