@@ -195,6 +195,27 @@ func TestCaptureBlocksBeforeItHarmsOthers(t *testing.T) {
 	}
 }
 
+func TestRegistryThatIsReplacedUnderADaemonBlocks(t *testing.T) {
+	for name, texts := range map[string][]string{"an empty one": nil, "another": slices.Repeat([]string{`"int"`}, 9)} {
+		t.Run(name, func(t *testing.T) {
+			_, o := counting(t, 3, func() bool { return false })
+			cache := schema.NewCache(o.Registry)
+			o.Registry = cache
+			if err := settle(t, o); err != nil {
+				t.Fatal(err)
+			}
+			cache.Registry = &memoryRegistry{texts: texts}
+			if err := settle(t, o); !fault.Is(err, fault.RegistryMismatch) {
+				t.Errorf("the same pipeline got %v", err)
+			}
+			o.Pipeline = "q"
+			if err := settle(t, o); texts == nil && !fault.Is(err, fault.RegistryMismatch) {
+				t.Errorf("a pipeline that is given IDs which the daemon knows as others got %v", err)
+			}
+		})
+	}
+}
+
 func TestLastRecordIsFoundBehindCompactedDeletes(t *testing.T) {
 	cluster, o := counting(t, 0, nil)
 	if err := cluster.CreateTopic("t", 1, map[string]string{"cleanup.policy": "compact", "delete.retention.ms": "1"}); err != nil {

@@ -183,7 +183,21 @@ func (s *session) recoverLevels(ctx context.Context) error {
 // schemaHash digests an ID's text without regard to spacing or member order,
 // which differ between registries.
 func (c *Capture) schemaHash(ctx context.Context, id int32) (string, error) {
-	text, err := c.opts.Registry.Schema(ctx, id)
+	hash, err := hashIn(ctx, c.opts.Registry, id)
+	cache, cached := c.opts.Registry.(*schema.Cache)
+	if err != nil || !cached {
+		return hash, err
+	}
+	// The daemon decodes by what it has cached, and everyone else by what the registry holds now.
+	present, err := hashIn(ctx, cache.Registry, id)
+	if err == nil && present != hash {
+		return "", mismatch(id, "has held two schemas under it")
+	}
+	return hash, err
+}
+
+func hashIn(ctx context.Context, registry schema.Resolver, id int32) (string, error) {
+	text, err := registry.Schema(ctx, id)
 	if err != nil {
 		return "", fmt.Errorf("fetch schema %d: %w", id, err)
 	}
@@ -196,7 +210,8 @@ func (c *Capture) schemaHash(ctx context.Context, id int32) (string, error) {
 }
 
 func mismatch(id int32, what string) error {
-	return fault.Block(fault.RegistryMismatch, "point `registry` at the one that this pipeline wrote to, or import its schemas with their IDs",
+	return fault.Block(fault.RegistryMismatch,
+		"point `registry` at the one that this pipeline wrote to, or import its schemas with their IDs; then stop and start the daemon",
 		"records were written with schema ID %d, and the registry %s", id, what)
 }
 
