@@ -20,6 +20,8 @@ import (
 // replay is one run of Replay.
 type replay struct {
 	*sideWriter
+	// producer is the run's own, since a client cannot write to a topic that was made anew.
+	producer    *kgo.Client
 	generations map[string]string
 	// latest holds, for an index, the offset after the last record of each letter's key, or -1.
 	latest            map[keyDigest]int64
@@ -48,6 +50,10 @@ func (s *Sink) Replay(ctx context.Context) (api.Replay, error) {
 	}
 	r := &replay{sideWriter: s.newSideWriter(standing)}
 	defer r.close()
+	if r.producer, err = s.opts.Kafka.Client(kgo.ProducerLinger(0), kgo.ProducerBatchMaxBytes(consume.MaxLetterBytes)); err != nil {
+		return api.Replay{}, err
+	}
+	defer r.producer.Close()
 	if r.generations, err = s.store.Generations(ctx, topicsOf(standing)); err != nil {
 		return api.Replay{}, err
 	}
@@ -146,7 +152,7 @@ func (r *replay) try(ctx context.Context, offset int64, l consume.Letter) error 
 
 func (r *replay) keep(ctx context.Context, l consume.Letter) error {
 	r.failed.Add(1)
-	if err := r.admin.ProduceSync(ctx, l.Record(r.letters, r.name)).FirstErr(); err != nil {
+	if err := r.producer.ProduceSync(ctx, l.Record(r.letters, r.name)).FirstErr(); err != nil {
 		return fmt.Errorf("write a dead letter to %s: %w", r.letters, err)
 	}
 	return nil

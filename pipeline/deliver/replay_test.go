@@ -81,7 +81,9 @@ func (l *lake) setAside(schemaID int32, n int64) {
 	generation := must(l.store.Generations(l.t.Context(), []*sink.Topic{{Name: "t"}}))["t"]
 	original := &kgo.Record{Topic: "t", Offset: n, Value: binary.AppendVarint(schema.AppendFrame(nil, schemaID), n)}
 	letter := consume.NewLetter(original, errors.New("refused"), generation)
-	must(0, l.admin.ProduceSync(l.t.Context(), letter.Record(l.letters, l.name)).FirstErr())
+	producer := must(l.opts.Kafka.Client())
+	defer producer.Close()
+	must(0, producer.ProduceSync(l.t.Context(), letter.Record(l.letters, l.name)).FirstErr())
 }
 
 func (l *lake) requireStored(want ...int64) {
@@ -102,14 +104,18 @@ func (l *lake) requireStored(want ...int64) {
 func TestLettersOfATopicMadeAnewAreStored(t *testing.T) {
 	l := newLake(t)
 	l.setAside(1, 7)
+	l.setAside(2, 0)
 	must(l.Replay(t.Context()))
 	admin := kadm.NewClient(l.admin)
 	must(admin.DeleteTopic(t.Context(), l.letters))
 	must(admin.CreateTopic(t.Context(), 1, 1, nil, l.letters))
-	l.restart()
 	l.setAside(1, 8)
+	l.setAside(2, 9)
 	must(l.Replay(t.Context()))
 	l.requireStored(7, 8)
+	if kept := must(l.DeadLetters(t.Context())); len(kept) != 1 || kept[0].Offset != 9 {
+		t.Errorf("the letters are %+v", kept)
+	}
 }
 
 func TestAnUnfinishedReplayLosesAndRepeatsNoLetter(t *testing.T) {
