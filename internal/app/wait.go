@@ -62,7 +62,12 @@ func (d *daemon) waitHere(ctx context.Context, p *pipeline.Pipeline, args api.Ar
 }
 
 func settle(ctx context.Context, p *pipeline.Pipeline, _ api.Args) (api.Done, error) {
-	return api.Done{}, p.Drive(ctx, "", func(ctx context.Context, c *publish.Capture) error { return c.Settle(ctx) })
+	return api.Done{}, p.Drive(ctx, "", func(ctx context.Context, c *publish.Capture) error {
+		if err := c.AwaitTopics(ctx); err != nil {
+			return err
+		}
+		return c.Settle(ctx)
+	})
 }
 
 // drain hurries every node's share of a sink up to the present ends. This

@@ -3,11 +3,15 @@ package publish
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rowcast/rowcast/internal/fault"
@@ -15,6 +19,9 @@ import (
 	"github.com/rowcast/rowcast/pipeline/state"
 	"github.com/rowcast/rowcast/source"
 )
+
+// topicsEvery is how often a session looks for a topic that was deleted.
+const topicsEvery = 10 * time.Second
 
 // session is one attempt, from fencing to the first error. Three parts run in
 // it: the source, which calls the emitter; the committer, which drains the
@@ -82,6 +89,7 @@ func (c *Capture) runSession(ctx context.Context) error {
 		return errors.New("the source ended")
 	}))
 	group.Go(fault.Guard(s.runQueue))
+	group.Go(fault.Guard(s.watchTopics))
 	if unchecked {
 		group.Go(fault.Guard(s.checkRegistryPatiently))
 	}
@@ -125,4 +133,66 @@ func (s *session) flush(ctx context.Context) error {
 		return err
 	}
 	return s.sync(ctx)
+}
+
+// watchTopics ends the session when a table's topic was deleted, so that the next
+// loads the table again. No write would reveal that of a quiet table.
+func (s *session) watchTopics() error {
+	suspect := ""
+	for pause := topicsEvery; kafka.Sleep(s.live, pause) == nil; {
+		s.mu.Lock()
+		opened := s.outbox.connected
+		s.mu.Unlock()
+		lost, _ := s.lostTopic(s.live) // a commit reports an outage
+		switch {
+		case !opened || lost == "":
+			suspect, pause = "", topicsEvery
+		case lost == suspect:
+			return fmt.Errorf("topic %s was deleted", lost)
+		default: // the broker that answered may not have heard of a new topic yet
+			suspect, pause = lost, time.Second
+		}
+	}
+	return nil
+}
+
+// lostTopic names the first topic of a live table that is gone or was made anew, if any is.
+func (s *session) lostTopic(ctx context.Context) (lost string, err error) {
+	req, written := kmsg.NewPtrMetadataRequest(), map[string]string{}
+	s.mu.Lock()
+	for _, t := range s.state.Tables {
+		if t.Live() {
+			written[t.Topic], req.Topics = t.TopicID, append(req.Topics, kmsg.MetadataRequestTopic{Topic: new(t.Topic)})
+		}
+	}
+	s.mu.Unlock()
+	if len(written) == 0 {
+		return "", nil
+	}
+	resp, err := req.RequestWith(ctx, s.log.Client())
+	if err != nil {
+		return "", err
+	}
+	for _, t := range resp.Topics {
+		gone := t.ErrorCode == kerr.UnknownTopicOrPartition.Code || t.ErrorCode == 0 && kadm.TopicID(t.TopicID).String() != written[*t.Topic]
+		if gone && (lost == "" || *t.Topic < lost) {
+			lost = *t.Topic
+		}
+	}
+	return lost, nil
+}
+
+// AwaitTopics returns once no table's topic is missing or was made anew unnoticed,
+// so that a Settle includes the loads that this causes.
+func (c *Capture) AwaitTopics(ctx context.Context) error {
+	return c.withSession(ctx, func(ctx context.Context, s *session) error {
+		for {
+			if lost, err := s.lostTopic(ctx); lost == "" {
+				return err
+			}
+			if err := kafka.Sleep(ctx, 200*time.Millisecond); err != nil {
+				return err
+			}
+		}
+	})
 }
