@@ -118,6 +118,14 @@ func (d *daemon) hurryPeers(ctx context.Context, args api.Args, halt func(error)
 
 func flush(ctx context.Context, p *pipeline.Pipeline, args api.Args) (api.Done, error) {
 	return api.Done{}, p.Watching(ctx, args.Worker, func(ctx context.Context) error {
-		return p.Sink(ctx, args.Worker, func(ctx context.Context, sink *deliver.Sink) error { return sink.Flush(ctx, args.Offsets) })
+		return p.Sink(ctx, args.Worker, func(ctx context.Context, sink *deliver.Sink) error {
+			// Until the sink has opened its store, the group's offsets may be those of another.
+			for !sink.Connected() {
+				if err := kafka.Sleep(ctx, routePause); err != nil {
+					return err
+				}
+			}
+			return sink.Flush(ctx, args.Offsets)
+		})
 	})
 }
