@@ -51,6 +51,9 @@ func (d *daemon) setPaused(ctx context.Context, args api.Args, paused bool) (war
 	for i, worker := range workers {
 		workers[i] = args.Pipeline + "/" + worker
 	}
+	if !paused && args.Worker == "" { // also the sinks that have left the file meanwhile
+		workers = append(workers, d.member.View().Pauses(args.Pipeline)...)
+	}
 	if err := d.member.SetPaused(ctx, workers, paused); err != nil {
 		return nil, err
 	}

@@ -33,3 +33,18 @@ func TestWaitCoversALakeThatMovedToANamesakeBucket(t *testing.T) {
 	equal(t, "the files when wait returns", len(files), 1)
 	d.RequireEqual(l.Pipeline)
 }
+
+func TestResumeEndsThePauseOfASinkThatIsOutOfTheFile(t *testing.T) {
+	r := newRig(t)
+	l := newLedger(t, r, "shop")
+	l.WithFiles(rig.JSONLines)
+	d := r.Start()
+	d.OK("pause", l.Name)
+	sinks := l.Sinks
+	l.Sinks = nil
+	d.Reload()
+	d.OK("resume", l.Name)
+	l.Sinks = sinks
+	d.Reload()
+	d.Wait(l.Pipeline)
+}
