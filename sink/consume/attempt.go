@@ -22,6 +22,7 @@ const (
 	// tick is the longest that a sink goes without a Flush.
 	tick        = 250 * time.Millisecond
 	commitEvery = time.Second
+	absentPause = 2 * time.Second
 	// writeRecords bounds one Write, so that a rebalance does not wait for a whole fetch.
 	writeRecords = 2000
 )
@@ -48,6 +49,8 @@ type attempt struct {
 	lastCommit time.Time
 	// lastNews is when partitions were last opened, or records came.
 	lastNews time.Time
+	// absentAt is when an assigned partition was last found not to exist, or zero.
+	absentAt time.Time
 	// lags caches compactionLag.
 	lags map[string]int64
 	// generations maps a topic's name to its generation, for dead letters.
@@ -112,7 +115,7 @@ func (a *attempt) doubt(p *partition) {
 
 func (a *attempt) step(ctx context.Context) error {
 	for _, do := range []func() error{
-		a.subscribe, a.rebalance, func() error { return a.poll(ctx) }, a.passDrained, a.write, a.progress,
+		a.subscribe, a.rebalance, a.openAbsent, func() error { return a.poll(ctx) }, a.passDrained, a.write, a.progress,
 	} {
 		err := do()
 		if a.work.Err() != nil {

@@ -253,3 +253,27 @@ func TestTopicWithAnotherIDIsNotRead(t *testing.T) {
 		t.Error("a retired table's partition was opened")
 	}
 }
+
+func TestAssignedPartitionThatIsAbsentStopsNoOtherAndIsOpenedLater(t *testing.T) {
+	b := newBench(t)
+	loop := New(Options{Name: "s", Group: "g", Client: b.opts, Plans: avro.NewPlans(b), NewSink: func(context.Context) (sink.Sink, error) { return b, nil }})
+	loop.SetTopics([]sink.Topic{{Name: "t"}, {Name: "gone", Table: "db.gone", Retired: true}})
+	a, err := loop.start(t.Context())
+	b.must(err)
+	defer a.close()
+	for a.held[only] == nil {
+		b.must(a.step(t.Context()))
+	}
+	// So stands a static member that came back after the topic was deleted.
+	gone := sink.Partition{Topic: "gone"}
+	a.assigned[gone] = true
+	if b.must(a.reopen([]string{"t", "gone"})); a.held[only] == nil || a.held[gone] != nil {
+		t.Fatalf("the attempt holds %v", a.held)
+	}
+	_, err = kadm.NewClient(b.client).CreateTopic(t.Context(), 1, 1, nil, "gone")
+	b.must(err)
+	a.absentAt = a.absentAt.Add(-absentPause)
+	if b.must(a.openAbsent()); a.held[gone] == nil {
+		t.Error("the partition exists now, and nobody reads it")
+	}
+}

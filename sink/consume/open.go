@@ -1,6 +1,7 @@
 package consume
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -29,22 +30,24 @@ func (a *attempt) open(ids []sink.Partition) error {
 	if err != nil {
 		return err
 	}
-	// A stranger may have made a retired table's topic anew. The store keeps what it has.
-	if ids = slices.DeleteFunc(ids, func(id sink.Partition) bool { return survey.remade[id.Topic] }); len(ids) == 0 {
-		return nil
-	}
-	claims := make([]sink.Claim, len(ids))
-	for i, id := range ids {
-		if claims[i], err = survey.claim(id); err != nil {
-			return err
+	// The group may go on assigning a partition that was deleted, which must not stop the others.
+	var claims []sink.Claim
+	for _, id := range ids {
+		if _, exists := survey.Places[id]; exists {
+			claims = append(claims, survey.claim(id))
+		} else {
+			a.absentAt = time.Now()
 		}
+	}
+	if claims == nil {
+		return nil
 	}
 	resumes, err := a.sink.Open(a.work, claims)
 	if err != nil {
 		return err
 	}
 
-	opened := make([]*partition, len(ids))
+	opened := make([]*partition, len(claims))
 	var windows []sink.Span
 	var keyless []rowsOf
 	for i, claim := range claims {
@@ -73,6 +76,15 @@ func (a *attempt) open(ids []sink.Partition) error {
 	a.client.AddConsumePartitions(starts)
 	a.lastNews = time.Now()
 	return nil
+}
+
+// openAbsent tries again, now and then, the assigned partitions that Kafka did not have.
+func (a *attempt) openAbsent() error {
+	if a.absentAt.IsZero() || time.Since(a.absentAt) < absentPause {
+		return nil
+	}
+	a.absentAt = time.Time{}
+	return a.open(slices.Collect(maps.Keys(a.assigned)))
 }
 
 // resume checks that Kafka still has the offset that the sink wants.

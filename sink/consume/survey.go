@@ -22,8 +22,6 @@ type Standing struct {
 	// Topics holds those that exist, with ID, Partitions and Trimmed filled in.
 	Topics map[string]*sink.Topic
 	Places map[sink.Partition]Place
-	// remade names the retired tables' topics that are left out for having another ID.
-	remade map[string]bool
 	// asked names all those partitions, for Refresh.
 	asked []kmsg.OffsetFetchRequestGroupTopic
 }
@@ -43,7 +41,7 @@ func Survey(ctx context.Context, cl *kgo.Client, group string, topics []*sink.To
 	defer cancel()
 	var s *Standing
 	err := sink.Retry(ctx, func() (_ bool, err error) {
-		s = &Standing{Topics: map[string]*sink.Topic{}, Places: map[sink.Partition]Place{}, remade: map[string]bool{}}
+		s = &Standing{Topics: map[string]*sink.Topic{}, Places: map[sink.Partition]Place{}}
 		if err = s.measure(ctx, cl, topics); err == nil {
 			err = s.Refresh(ctx, cl, group)
 		}
@@ -80,7 +78,6 @@ func (s *Standing) measure(ctx context.Context, cl *kgo.Client, topics []*sink.T
 		id := kadm.TopicID(described.TopicID).String()
 		// Start holds for one incarnation of the topic, and another lacks the table until its load.
 		if remade := t.ID != "" && t.ID != id; remade && t.Retired {
-			s.remade[t.Name] = true
 			continue
 		} else if remade {
 			return fmt.Errorf("topic %s was made anew, and its source has yet to load the table again", t.Name)
@@ -191,15 +188,12 @@ func (s *Standing) commits(ctx context.Context, cl *kgo.Client, group string) (m
 	return commits, nil
 }
 
-func (s *Standing) claim(id sink.Partition) (sink.Claim, error) {
-	place, ok := s.Places[id]
-	if !ok {
-		return sink.Claim{}, fmt.Errorf("%s does not exist", id)
-	}
+func (s *Standing) claim(id sink.Partition) sink.Claim {
+	place := s.Places[id]
 	return sink.Claim{
 		Topic: s.Topics[id.Topic], Partition: id,
 		Committed: place.Committed, Generation: place.Generation, First: place.First, End: place.End,
-	}, nil
+	}
 }
 
 // Lag returns how many offsets the group has yet to commit, and the age of the oldest.
