@@ -97,7 +97,7 @@ func New(cfg Config, opts Options) (_ *Sink, err error) {
 	}
 	loop.NewSink = s.store.NewSink
 	s.loop = consume.New(loop)
-	s.admin, err = opts.Kafka.Client(kgo.ProducerLinger(0), kgo.ProducerBatchMaxBytes(consume.MaxLetterBytes))
+	s.admin, err = opts.Kafka.Client()
 	return s, err
 }
 

@@ -22,7 +22,7 @@ func (s *Sink) choose(tables []*state.Table) []sink.Topic {
 			continue
 		}
 		topic := sink.Topic{
-			Name: t.Topic, Table: t.ID.String(), Index: t.Index, Key: t.Describe().Key, KeySince: t.KeySince, Start: t.Loaded,
+			Name: t.Topic, ID: t.TopicID, Table: t.ID.String(), Index: t.Index, Key: t.Describe().Key, KeySince: t.KeySince, Start: t.Loaded,
 			Retired: !t.Live(), Withdrawn: withdrawn(t),
 		}
 		if s.index != nil {

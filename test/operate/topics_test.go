@@ -4,6 +4,7 @@ package operate
 
 import (
 	"errors"
+	"net/http"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -49,6 +50,15 @@ func TestQuietTableIsLoadedAgainWhenItsTopicIsEmptied(t *testing.T) {
 	d.RequireEqual(l.Pipeline)
 }
 
+func TestIndexIsWholeAfterTheTopicOfARefreshedTableIsDeleted(t *testing.T) {
+	l, d := filled(t)
+	d.OK("refresh", l.Name, l.db.Qualified("entries"))
+	d.Wait(l.Pipeline)
+	l.deleteTopic("entries")
+	d.OK("restart", l.Name)
+	d.RequireEqual(l.Pipeline)
+}
+
 func TestTopicOfADroppedTableMayBeDeleted(t *testing.T) {
 	l, d := filled(t)
 	l.db.Exec("DROP TABLE drafts")
@@ -59,6 +69,21 @@ func TestTopicOfADroppedTableMayBeDeleted(t *testing.T) {
 	d.OK("restart", l.Name)
 	l.db.Exec("INSERT INTO entries VALUES (32, 'new')")
 	d.RequireEqual(l.Pipeline)
+	l.db.Exec("CREATE TABLE drafts (id INT PRIMARY KEY); INSERT INTO drafts VALUES (2)")
+	d.RequireEqual(l.Pipeline)
+}
+
+func TestIndexOfADroppedTableOutlastsItsEmptiedTopic(t *testing.T) {
+	l, d := filled(t)
+	kept := d.Copies(l.Pipeline, "drafts").Names.Index
+	l.db.Exec("DROP TABLE drafts")
+	d.Wait(l.Pipeline)
+	l.emptyTopic("drafts")
+	d.OK("restart", l.Name)
+	d.RequireEqual(l.Pipeline)
+	var index struct{ Count int }
+	l.r.Must(l.r.Search().Call(t.Context(), http.MethodGet, "/"+kept+"/_count", "", &index))
+	equal(t, "the dropped table's documents", index.Count, 1)
 	l.db.Exec("CREATE TABLE drafts (id INT PRIMARY KEY); INSERT INTO drafts VALUES (2)")
 	d.RequireEqual(l.Pipeline)
 }
