@@ -17,7 +17,6 @@ export RAPID_NOFAILFILE := true
 RELEASE      = go build -ldflags '-s -w -X main.version=$(VERSION)'
 # The linter vets, so the tests need not.
 TEST         = go test -vet off
-WITH_CONDA   = go run ./test/servers/cmd/with-conda
 WITH_SERVERS = ROWCAST_TEST_BINARY=$(CURDIR)/bin/rowcast-faultpoints go run ./test/servers/cmd/with-servers
 
 # A build tag adds files to a package, so each suite names the tests of its own
@@ -26,7 +25,7 @@ FULL_FILES = $(shell grep -rlE --include='*_test.go' '^//go:build e2e.* && full'
 E2E_FILES  = $(filter-out $(FULL_FILES),$(shell grep -rl --include='*_test.go' '^//go:build e2e' .))
 tests_of   = -run '^($(shell grep -ohE '^func (Test|Example)[A-Za-z0-9_]*' $(1) | cut -c6- | paste -sd'|' -))$$' $(sort $(dir $(1)))
 
-sources = $(shell find . -name '*.$(1)' -not -path './.git/*')
+sources = $(shell find . -name '*.$(1)' -not -path './.git/*' -not -path './bin/*')
 
 .PHONY: build demo lint test test-unit test-e2e test-full chaos bench bench-peers dist bin/rowcast-faultpoints
 
@@ -40,7 +39,7 @@ demo: build
 # The linter's cache is keyed by content but holds absolute paths, so each
 # checkout needs its own: another's findings would miss their exclusions.
 lint:
-	GOLANGCI_LINT_CACHE='$(CURDIR)/bin/lint-cache' $(WITH_CONDA) golangci-lint=2.12.2 run
+	GOLANGCI_LINT_CACHE='$(CURDIR)/bin/lint-cache' go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0 run
 
 test: lint test-unit test-e2e
 
@@ -51,8 +50,9 @@ test-e2e: bin/rowcast-faultpoints
 	@$(WITH_SERVERS) $(TEST) -tags e2e -count 1 -parallel 4 -timeout 15m $(call tests_of,$(E2E_FILES))
 
 test-full: bin/rowcast-faultpoints
-	$(if $(call sources,py),$(WITH_CONDA) ruff=0.16.9 check --no-cache --extend-select ANN $(call sources,py))
-	$(if $(call sources,js),$(WITH_CONDA) oxlint=1.2.0 --deny-warnings $(call sources,js))
+	python3.15 -m pip install --quiet --upgrade --target bin/ruff ruff==0.17.9
+	bin/ruff/bin/ruff check --no-cache --target-version py315 --extend-select ANN $(call sources,py)
+	npx --yes oxlint@1.101.0 --deny-warnings $(call sources,js)
 	@$(WITH_SERVERS) $(TEST) -tags e2e,full -count 1 -parallel 3 -timeout 30m $(call tests_of,$(FULL_FILES))
 
 chaos: bin/rowcast-faultpoints

@@ -25,7 +25,7 @@ func decimal(precision, scale int) schema.Type {
 }
 
 func column(name, origin string, t schema.Type) schema.Lineal {
-	return schema.Lineal{Column: schema.Column{Name: name, Type: t}, Origin: origin}
+	return schema.Lineal{Name: name, Type: t, Origin: origin}
 }
 
 func parse(t rapid.TB, text string) avro.Schema {

@@ -40,7 +40,7 @@ func TestWrongUsageIsStatus2(t *testing.T) {
 		"pause":                    "PIPELINE[/SINK] is missing",
 		"pause shop/":              "expected PIPELINE[/SINK]",
 		"wait shop/lake":           "expected PIPELINE",
-		"wait shop --timeout 5":    "missing unit",
+		"wait shop --timeout 5":    `a duration like "30s"`,
 		"rebuild shop":             "expected PIPELINE/SINK",
 		"refresh shop orders":      "expected DB.TABLE",
 		"schemas pin shop a.b one": "expected ID",
@@ -125,10 +125,10 @@ func TestStatusShowsCauseAndFixAsText(t *testing.T) {
 	url, _ := answering(t, api.Status{Pipelines: []api.Pipeline{{
 		Name: "shop",
 		Source: &api.SourceWorker{
-			Worker:  api.Worker{State: api.StateBlocked, Since: since, Cause: "table a.\x1b[2J changed", Fix: "accept it"},
-			Capture: api.Capture{Rows: 1234567, LagSeconds: 75, Position: api.Position{File: "binlog.000002", Offset: 4}},
+			State: api.StateBlocked, Since: since, Cause: "table a.\x1b[2J changed", Fix: "accept it",
+			Rows: 1234567, LagSeconds: 75, Position: api.Position{File: "binlog.000002", Offset: 4},
 		},
-		Sinks: []api.SinkWorker{{Name: "lake", Kind: "s3", Worker: api.Worker{State: api.StateRunning, Since: since}, Delivery: api.Delivery{DeadLetters: 1}}},
+		Sinks: []api.SinkWorker{{Name: "lake", Kind: "s3", State: api.StateRunning, Since: since, DeadLetters: 1}},
 	}}})
 	const want = `WORKER     KIND   STATE    FOR    LAG    ROWS       POSITION
 shop       mysql  blocked  2d02h  1m15s  1,234,567  binlog.000002:4

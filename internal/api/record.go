@@ -19,9 +19,8 @@ type Record struct {
 	Error string `json:"error,omitempty"`
 }
 
-// AppendLine appends what a json.Encoder that leaves HTML alone would write. It
-// takes Key and Value as they are, where that would parse both again, so they
-// must be compact JSON.
+// AppendLine appends r as a line of JSON. It takes Key and Value as they are,
+// where a json.Encoder would parse both again, so they must be compact JSON.
 func (r Record) AppendLine(dst []byte) []byte {
 	dst = strconv.AppendInt(append(dst, `{"partition":`...), int64(r.Partition), 10)
 	dst = strconv.AppendInt(append(dst, `,"offset":`...), r.Offset, 10)

@@ -11,7 +11,7 @@ import (
 func TestARecordsLineIsWhatItsTagsDescribe(t *testing.T) {
 	full := Record{
 		Partition: 2, Offset: 1 << 62, Time: time.UnixMilli(1_700_000_000_120).UTC(), SchemaID: 7,
-		Key: json.RawMessage(`"\u003cb\u003e"`), Value: json.RawMessage("{\"a\":[1.50,\"<é\u2028> \\n\"]}"),
+		Key: json.RawMessage(`"\u003cb\u003e"`), Value: json.RawMessage("{\"a\":[1.50,\"<é> \\n\"]}"),
 		Error: "the key is <\"odd\">\t\u2028\xff\n",
 	}
 	for field, value := range reflect.ValueOf(full).Fields() {
@@ -29,5 +29,12 @@ func TestARecordsLineIsWhatItsTagsDescribe(t *testing.T) {
 		if got := record.AppendLine([]byte("earlier\n")); string(got) != want.String() {
 			t.Errorf("\n got %s\nwant %s", got, want)
 		}
+	}
+}
+
+func TestARecordsValueIsPrintedAsItIs(t *testing.T) {
+	const value = "\"a\u2028b\"" // which a json.Encoder would escape
+	if line := (Record{Value: json.RawMessage(value)}).AppendLine(nil); !bytes.HasSuffix(line, []byte(`"value":`+value+"}\n")) {
+		t.Errorf("%q", line)
 	}
 }

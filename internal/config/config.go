@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strconv"
 
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/rowcast/rowcast/internal/fault"
 	"github.com/rowcast/rowcast/internal/kafka"

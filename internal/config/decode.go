@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/rowcast/rowcast/internal/fault"
 )
@@ -274,7 +274,7 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, path []string) error {
 			return nil
 		case v.Kind() == reflect.Bool:
 			want = "expected true or false"
-		case !v.CanFloat() && plain.ShortTag() != "!!int":
+		case !v.CanFloat() && !whole(plain):
 			return d.errorf(n, path, "expected a whole number, not %q", text)
 		}
 		err = plain.Decode(target)
@@ -283,4 +283,10 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, path []string) error {
 		return d.errorf(n, path, "%s, not %q", want, text)
 	}
 	return nil
+}
+
+// whole reports whether a scalar is an integer. The library would put 1.0 or nothing into one too.
+func whole(n *yaml.Node) bool {
+	var value any
+	return n.Decode(&value) == nil && value != nil && (reflect.ValueOf(value).CanInt() || reflect.ValueOf(value).CanUint())
 }

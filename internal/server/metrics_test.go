@@ -22,16 +22,15 @@ func scraped(t *testing.T) string {
 			Pipelines: []api.Pipeline{
 				{
 					Name: "shop",
-					Source: &api.SourceWorker{Worker: running, Owned: true, Capture: api.Capture{
-						Rows: 7, LagSeconds: 0.5, RetentionSeconds: new(60.0), Reads: []api.Read{{Rows: 5, Estimate: 20}, {Rows: 9, Estimate: 1}},
-					}},
-					Sinks: []api.SinkWorker{{Name: "lake", Worker: running, Delivery: api.Delivery{LagRecords: 4}}},
+					Source: &api.SourceWorker{Worker: running, Owned: true,
+						Rows: 7, LagSeconds: 0.5, RetentionSeconds: new(60.0), Reads: []api.Read{{Rows: 5, Estimate: 20}, {Rows: 9, Estimate: 1}}},
+					Sinks: []api.SinkWorker{{Name: "lake", Worker: running, LagRecords: 4}},
 				},
-				{Name: "elsewhere", Source: &api.SourceWorker{Worker: api.Worker{State: api.StateStarting, Node: "a"}}},
+				{Name: "elsewhere", Source: &api.SourceWorker{State: api.StateStarting, Node: "a"}},
 			},
 			Verified: map[string][]api.Verified{"shop": {
-				{Verification: api.Verification{Table: `db."t"`, Copies: copies}, Time: time.Unix(99, 0)},
-				{Verification: api.Verification{Table: "db.mended", Copies: copies}, Repaired: true},
+				{Table: `db."t"`, Copies: copies, Time: time.Unix(99, 0)},
+				{Table: "db.mended", Copies: copies, Repaired: true},
 			}},
 		}
 	})

@@ -88,7 +88,7 @@ func committedSpans(ctx context.Context, opts []kgo.Opt, topic string) ([]sink.S
 	}
 	var spans []sink.Span
 	for n, end := range ends[topic] {
-		spans = append(spans, sink.Span{Partition: sink.Partition{Topic: topic, Number: n}, From: starts[topic][n].Offset, To: end.Offset})
+		spans = append(spans, sink.Span{Topic: topic, Number: n, From: starts[topic][n].Offset, To: end.Offset})
 	}
 	return spans, nil
 }

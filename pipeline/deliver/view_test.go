@@ -12,11 +12,10 @@ import (
 func TestChoiceOfColumnsHoldsInRowsOfAnyAge(t *testing.T) {
 	// ssn became tin and then tax; a new ssn came later. pin turned up unseen as code, beside
 	// age, and again as puk. mail became email, and was dropped.
-	table := &state.Table{Definition: &schema.Table{Columns: []schema.Column{{Name: "id"}, {Name: "tax"}, {Name: "ssn"}, {Name: "puk"}, {Name: "age"}}}, Privacy: state.Privacy{
+	table := &state.Table{Definition: &schema.Table{Columns: []schema.Column{{Name: "id"}, {Name: "tax"}, {Name: "ssn"}, {Name: "puk"}, {Name: "age"}}},
 		Former: map[string][]string{"tax": {"ssn", "tin"}},
 		Gaps:   []state.Gap{{Vanished: []string{"pin"}, Appeared: []string{"code", "age"}}, {Vanished: []string{"code"}, Appeared: []string{"puk"}}},
-		Lapsed: [][]string{{"email", "mail"}},
-	}}
+		Lapsed: [][]string{{"email", "mail"}}}
 	excluding := func(name string) TableOptions { return TableOptions{ExcludeColumns: []string{name}} }
 	including := func(name string) TableOptions { return TableOptions{IncludeColumns: []string{"id", name}} }
 	for _, tc := range []struct {

@@ -124,7 +124,7 @@ func (c *Capture) eachLastRecord(ctx context.Context, admin *kgo.Client, topics 
 	var unread []sink.Span
 	ends.Each(func(end kadm.ListedOffset) {
 		start, _ := starts.Lookup(end.Topic, end.Partition)
-		unread = append(unread, sink.Span{Partition: sink.Partition{Topic: end.Topic, Number: end.Partition}, From: start.Offset, To: end.Offset})
+		unread = append(unread, sink.Span{Topic: end.Topic, Number: end.Partition, From: start.Offset, To: end.Offset})
 	})
 	// Compaction leaves nothing of deleted rows, so the last record may lie far back.
 	for width := int64(lastOffsets); len(unread) > 0; width *= lastOffsets {

@@ -19,7 +19,7 @@ func textFields(t *testing.T, id int32, names string) ([]schema.Field, *avro.Pla
 	var fields []schema.Field
 	for name := range strings.FieldsSeq(names) {
 		name, hashed := strings.CutPrefix(name, "#")
-		f := schema.Field{Name: name, Column: name, Shape: schema.Shape{Wire: schema.WireString}}
+		f := schema.Field{Name: name, Column: name, Wire: schema.WireString}
 		if hashed {
 			f.MySQLType = string(schema.Hashed)
 		} else if fields == nil {
@@ -57,7 +57,7 @@ func TestDeletedRowLosesOnlyWhatIsHidden(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			table := &state.Table{Definition: change(source.Found, "people", tc.columns).Table, Privacy: tc.privacy, Pin: tc.pin}
-			table.Key = []schema.Field{{Column: table.Definition.Columns[0].Name, Shape: schema.Shape{Wire: schema.WireLong}}}
+			table.Key = []schema.Field{{Column: table.Definition.Columns[0].Name, Wire: schema.WireLong}}
 			one := binary.AppendVarint(nil, 1)
 			r := &remains{key: [][]byte{one}}
 			if tc.last != "" {

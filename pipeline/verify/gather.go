@@ -56,7 +56,7 @@ func newComparison(ctx context.Context, t Table, stores []Store) (*comparison, e
 	if err != nil {
 		return nil, fmt.Errorf("compare %s: %w", t.Name, err)
 	}
-	c := &comparison{Table: t, opener: opener{plans: t.Plans}, forger: f, topicLedger: newLedger(), storeLedger: newLedger()}
+	c := &comparison{Table: t, plans: t.Plans, forger: f, topicLedger: newLedger(), storeLedger: newLedger()}
 	newTarget := func(s Store, l *ledger, prefix []byte) *target {
 		return &target{
 			Store: s, digester: newDigester(), ledger: l, prefix: prefix, keyless: t.KeyID == 0,

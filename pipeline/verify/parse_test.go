@@ -10,9 +10,9 @@ import (
 
 func TestEveryKindOfKeyComesBackFromItsJSON(t *testing.T) {
 	number := func(n int64) string { return string(binary.AppendVarint(nil, n)) }
-	money := schema.Field{Shape: schema.Shape{Wire: schema.WireDecimal, Precision: 9, Scale: 2}}
-	of := func(wire schema.Wire) schema.Field { return schema.Field{Shape: schema.Shape{Wire: wire}} }
-	clock := schema.Field{Shape: schema.Shape{Wire: schema.WireLong}, MySQLType: "time(6)"}
+	money := schema.Field{Wire: schema.WireDecimal, Precision: 9, Scale: 2}
+	of := func(wire schema.Wire) schema.Field { return schema.Field{Wire: wire} }
+	clock := schema.Field{Wire: schema.WireLong, MySQLType: "time(6)"}
 	for _, c := range []struct {
 		field      schema.Field
 		text, cell string // an empty cell is a refusal

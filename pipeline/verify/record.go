@@ -29,7 +29,7 @@ type opener struct {
 // live, since a consumer meets it, and equal to no row.
 func (o *opener) open(ctx context.Context, r *kgo.Record) (change, error) {
 	if r.Value == nil {
-		return change{Change: avro.Change{Seq: tombstoneSeq(r)}}, nil
+		return change{Seq: tombstoneSeq(r)}, nil
 	}
 	id, data, err := avro.Unframe(r.Value)
 	if err == nil && (o.last == nil || o.last.ID != id) {

@@ -19,7 +19,7 @@ type Match func(plan *avro.Plan, key, row []byte) bool
 // live in two partitions comes twice, and one whose record cannot be read is
 // always picked. It calls neither Scan nor Settle.
 func Select(ctx context.Context, t Table, match Match, fix Fix) error {
-	s := &selection{match: match, opener: opener{plans: t.Plans}, sorter: spill.NewSorter(sorterBytes), seed: maphash.MakeSeed()}
+	s := &selection{match: match, plans: t.Plans, sorter: spill.NewSorter(sorterBytes), seed: maphash.MakeSeed()}
 	defer discard(s.sorter)
 	if err := t.readAll(ctx, func(key []byte, r *kgo.Record) error { return s.note(ctx, key, r) }); err != nil {
 		return err

@@ -46,7 +46,7 @@ func (t *Table) read(ctx context.Context, from, to offsets, each func(key []byte
 	}
 	var spans []sink.Span
 	for number, end := range to {
-		spans = append(spans, sink.Span{Partition: sink.Partition{Topic: t.Topic, Number: number}, From: from[number], To: end})
+		spans = append(spans, sink.Span{Topic: t.Topic, Number: number, From: from[number], To: end})
 	}
 	return consume.Read(ctx, client, spans, func(_ int, r *kgo.Record) error {
 		if key, ours := t.unframeKey(r.Key); ours {

@@ -33,7 +33,7 @@ const (
 const topicName = "shop.items"
 
 func field(name string, wire schema.Wire, optional bool) schema.Field {
-	return schema.Field{Name: name, Shape: schema.Shape{Wire: wire, Optional: optional}}
+	return schema.Field{Name: name, Wire: wire, Optional: optional}
 }
 
 type registry map[int32]string

@@ -202,9 +202,9 @@ func TestDataThatWouldCostTooMuchIsRefused(t *testing.T) {
 }
 
 var envelope = schema.Envelope("shop.t", []schema.Field{
-	{Name: "id", Shape: schema.Shape{Wire: schema.WireLong}},
-	{Name: "a_b", Column: "a b", Shape: schema.Shape{Wire: schema.WireDate, Optional: true}},
-	{Name: "born", Shape: schema.Shape{Wire: schema.WireDate, Optional: true}},
+	{Name: "id", Wire: schema.WireLong},
+	{Name: "a_b", Column: "a b", Wire: schema.WireDate, Optional: true},
+	{Name: "born", Wire: schema.WireDate, Optional: true},
 })
 
 func update(t testing.TB) []byte {

@@ -83,7 +83,7 @@ func (r *Registry) Register(ctx context.Context, subject, text string) (done sch
 	if err != nil {
 		return done, classify(err)
 	}
-	req := store.Request{Content: store.Content{Text: text}}
+	req := store.Request{Text: text}
 	if v, ok := state.Registered(subject, req); ok {
 		return registered(v), nil
 	}
@@ -115,7 +115,7 @@ func (r *Registry) Compatible(ctx context.Context, subject, text string) ([]stri
 	if err != nil {
 		return nil, classify(err)
 	}
-	req := store.Request{Content: store.Content{Text: text}}
+	req := store.Request{Text: text}
 	if _, ok := state.Registered(subject, req); ok {
 		return nil, nil
 	}

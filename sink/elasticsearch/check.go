@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/elastic/go-elasticsearch/v8/esapi"
+	"github.com/elastic/go-elasticsearch/v9/esapi"
 
 	"github.com/rowcast/rowcast/internal/api"
 	"github.com/rowcast/rowcast/internal/fault"

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/elastic/go-elasticsearch/v8/esapi"
+	"github.com/elastic/go-elasticsearch/v9/esapi"
 
 	"github.com/rowcast/rowcast/internal/fault"
 	"github.com/rowcast/rowcast/sink"
@@ -114,13 +114,13 @@ func (s *Store) patterns(topics []*sink.Topic) []string {
 
 // describe returns, by alias, the families of some topics.
 func (s *Store) describe(ctx context.Context, topics []*sink.Topic) (map[string]family, error) {
-	return s.families(ctx, esapi.IndicesGetRequest{Index: s.patterns(topics), ExpandWildcards: "all"})
+	return s.families(ctx, esapi.IndicesGetRequest{Index: s.patterns(topics), ExpandWildcards: []string{"all"}})
 }
 
 // glance is describe without aliases and mappings, for frequent use.
 func (s *Store) glance(ctx context.Context, topics []*sink.Topic) (map[string]family, error) {
 	return s.families(ctx, esapi.IndicesGetSettingsRequest{
-		Index: s.patterns(topics), Name: []string{"index.uuid", "index.hidden"}, ExpandWildcards: "all",
+		Index: s.patterns(topics), Name: []string{"index.uuid", "index.hidden"}, ExpandWildcards: []string{"all"},
 	})
 }
 

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/elastic/go-elasticsearch/v8/esapi"
+	"github.com/elastic/go-elasticsearch/v9/esapi"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rowcast/rowcast/internal/fault"

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/elastic/go-elasticsearch/v8/esapi"
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
+	"github.com/elastic/go-elasticsearch/v9/esapi"
 
 	"github.com/rowcast/rowcast/schema/avro"
 	"github.com/rowcast/rowcast/sink"

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/elastic/go-elasticsearch/v8/esapi"
+	"github.com/elastic/go-elasticsearch/v9/esapi"
 
 	"github.com/rowcast/rowcast/internal/fault"
 	"github.com/rowcast/rowcast/sink"

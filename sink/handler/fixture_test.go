@@ -35,8 +35,8 @@ var schemas = map[int32]string{
 	orderKey:    `{"type":"record","name":"shop.Key","fields":[{"name":"id","type":"long"}]}`,
 	orderAsText: `{"type":"record","name":"shop.Order","fields":[{"name":"id","type":"string"},{"name":"item","type":"string"}]}`,
 	envelope: schema.Envelope("shop.shop.orders", []schema.Field{
-		{Name: "tip", Shape: schema.Shape{Wire: schema.WireDecimal, Precision: 9, Scale: 2, Optional: true}},
-		{Name: "placed", Shape: schema.Shape{Wire: schema.WireLocalTimestamp, Optional: true}},
+		{Name: "tip", Wire: schema.WireDecimal, Precision: 9, Scale: 2, Optional: true},
+		{Name: "placed", Wire: schema.WireLocalTimestamp, Optional: true},
 	}),
 	everything: `{"type":"record","name":"Everything","fields":[
 		{"name":"price","type":{"type":"bytes","logicalType":"decimal","precision":65,"scale":2}},

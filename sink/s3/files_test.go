@@ -235,7 +235,7 @@ func TestARebuildHoldsOnlyCurrentRows(t *testing.T) {
 func TestARowThatWouldSpoilItsFileIsRejected(t *testing.T) {
 	t.Parallel()
 	l := newLake(t)
-	v := l.version(idField, schema.Field{Name: "price", Shape: schema.Shape{Wire: schema.WireDecimal, Precision: 2}})
+	v := l.version(idField, schema.Field{Name: "price", Wire: schema.WireDecimal, Precision: 2})
 	l.change(v, "c", nil, row{1, "\x63"})
 	l.change(v, "c", nil, row{2, "\x64"})
 	requireEqual(t, l.drain().rejected, []string{"1: column price: a decimal has more digits than its type allows"})

@@ -164,7 +164,7 @@ func (l *lake) newStore() *s3.Store {
 type version struct{ key, value int32 }
 
 func field(name string, wire schema.Wire) schema.Field {
-	return schema.Field{Name: name, Shape: schema.Shape{Wire: wire}}
+	return schema.Field{Name: name, Wire: wire}
 }
 
 // version registers a table whose first column is its key, unless the topic has none.

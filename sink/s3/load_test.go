@@ -120,7 +120,7 @@ func BenchmarkParquet(b *testing.B) {
 // the sink's own file has them.
 func readyMade(l *lake) (*parquet.Schema, []parquet.Row) {
 	v := l.version(idField, field("customer", schema.WireLong), field("count", schema.WireInt), field("stock", schema.WireInt),
-		schema.Field{Name: "price", Shape: schema.Shape{Wire: schema.WireDecimal, Precision: 12, Scale: 2}},
+		schema.Field{Name: "price", Wire: schema.WireDecimal, Precision: 12, Scale: 2},
 		field("weight", schema.WireDouble), field("day", schema.WireDate), field("placed", schema.WireTimestamp),
 		field("status", schema.WireString), field("email", schema.WireString), itemField, field("note", schema.WireString))
 	random := rand.New(rand.NewPCG(1, 2))

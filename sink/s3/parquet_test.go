@@ -24,7 +24,7 @@ func TestALargeFileHasSeveralRowGroupsAndEveryValue(t *testing.T) {
 		Blob []byte `parquet:"blob,optional"`
 	}
 	l, random := newLake(t), rand.NewChaCha8([32]byte{})
-	v := l.version(idField, schema.Field{Name: "blob", Shape: schema.Shape{Wire: schema.WireBytes, Optional: true}})
+	v := l.version(idField, schema.Field{Name: "blob", Wire: schema.WireBytes, Optional: true})
 	want := make([]blobRow, 1200)
 	for id := range want {
 		var cell row

@@ -87,7 +87,7 @@ func (p *partition) batchFor(t *table, r *sink.Record) *batch {
 }
 
 func newBatch(key batchKey, seq int64) *batch {
-	b := &batch{batchKey: key, demand: demand{shape: key.table.shape, seq: seq}}
+	b := &batch{batchKey: key, shape: key.table.shape, seq: seq}
 	if key.keyPlan != nil {
 		for _, field := range key.keyPlan.Type.Fields {
 			b.Key = append(b.Key, field.Column)

@@ -97,7 +97,7 @@ func showTables(ctx context.Context, server *link.Server, control *link.Control,
 }
 
 func showTable(ctx context.Context, server *link.Server, c *link.Conn, id schema.TableID) (shown, error) {
-	answer := shown{Definition: catalog.Definition{ID: id}}
+	answer := shown{ID: id}
 	rows, err := c.Query(ctx, "SHOW CREATE TABLE "+link.Name(id))
 	switch {
 	case link.Denied(err):

@@ -98,12 +98,12 @@ func (s split) spell() (text string, rows int64) {
 }
 
 func parseSplit(text string) (s split, err error) {
-	at := strings.LastIndex(text, "?")
-	if at < 0 {
+	name, query, ok := strings.CutLast(text, "?")
+	if !ok {
 		return s, nil
 	}
-	s.name = text[:at]
-	values, err := url.ParseQuery(text[at+1:])
+	s.name = name
+	values, err := url.ParseQuery(query)
 	for table := range values {
 		if err == nil {
 			*s.counts.of(table), err = strconv.ParseInt(values.Get(table), 10, 64)

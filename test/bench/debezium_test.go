@@ -101,8 +101,6 @@ type worker struct {
 func newWorker(b *testing.B, t tuning) *worker {
 	classPath, err := servers.Maven(b.Context(), "debezium-"+debeziumVersion, debeziumArtifacts...)
 	must(b, err)
-	home, err := servers.JavaHome(b.Context())
-	must(b, err)
 	dir, err := servers.ScratchDir("connect")
 	must(b, err)
 	addr, err := servers.FreeAddr()
@@ -110,7 +108,7 @@ func newWorker(b *testing.B, t tuning) *worker {
 	registry := httptest.NewServer(http.HandlerFunc(acceptSchema))
 	b.Cleanup(registry.Close)
 	w := &worker{url: "http://" + addr, registryURL: registry.URL, tuning: t}
-	w.Process = &servers.Process{Command: servers.Command{Dir: dir, Args: slices.Concat([]string{filepath.Join(home, "bin", "java")}, t.jvm,
+	w.Process = &servers.Process{Command: servers.Command{Dir: dir, Args: slices.Concat([]string{"java"}, t.jvm,
 		[]string{"-cp", classPath, "org.apache.kafka.connect.cli.ConnectStandalone", "worker.properties"})}}
 	b.Cleanup(func() { must(b, w.Close()) })
 	w.writeProperties(b, "worker.properties", converters(jsonConverter, nil).with(settings{

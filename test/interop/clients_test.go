@@ -49,21 +49,16 @@ func output[T any](t *testing.T, input []byte, program string, args ...string) (
 
 func python[T any](t *testing.T, script string, args ...string) []T {
 	t.Helper()
-	prefix, err := servers.Conda(t.Context(), "confluent-python", "python=3.12", "python-confluent-kafka=2.14.0",
-		"attrs", "authlib", "cachetools", "httpx", "fastavro", "jsonschema", "orjson", "protobuf", "libprotobuf", "googleapis-common-protos")
+	interpreter, err := servers.Python(t.Context(), "confluent-python", "confluent-kafka[avro,json,protobuf]==2.16.2", "grpcio-tools==1.86.1")
 	must(t, err)
-	return output[T](t, nil, filepath.Join(prefix, "bin", "python"), append([]string{"-I", filepath.Join("python", script)}, args...)...)
+	return output[T](t, nil, interpreter, append([]string{"-I", filepath.Join("python", script)}, args...)...)
 }
 
 // javaCommand compiles the programs in the folder java, and returns the command that runs one.
 var javaCommand = sync.OnceValues(func() ([]string, error) {
 	ctx := context.Background()
 	libraries, err := servers.Maven(ctx, "java-clients",
-		"org.apache.avro:avro-compiler:1.12.1", "org.apache.kafka:kafka-streams:4.4.0", "org.slf4j:slf4j-nop:2.0.17")
-	if err != nil {
-		return nil, err
-	}
-	home, err := servers.JavaHome(ctx)
+		"org.apache.avro:avro-compiler:1.12.2", "org.apache.kafka:kafka-streams:4.4.0", "org.slf4j:slf4j-nop:2.0.20")
 	if err != nil {
 		return nil, err
 	}
@@ -72,11 +67,11 @@ var javaCommand = sync.OnceValues(func() ([]string, error) {
 		return nil, err
 	}
 	sources, _ := filepath.Glob(filepath.Join("java", "*.java"))
-	flags := []string{"-J-XX:TieredStopAtLevel=1", "-Xlint:all,-path", "-Werror", "-proc:none", "-cp", libraries, "-d", classes}
-	if out, err := exec.Command(filepath.Join(home, "bin", "javac"), append(flags, sources...)...).CombinedOutput(); err != nil {
+	flags := []string{"-J-XX:TieredStopAtLevel=1", "--release", "25", "-Xlint:all,-path", "-Werror", "-proc:none", "-cp", libraries, "-d", classes}
+	if out, err := exec.Command("javac", append(flags, sources...)...).CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("javac: %w\n%s", err, out)
 	}
-	return []string{filepath.Join(home, "bin", "java"), "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dstdout.encoding=UTF-8", "-cp", classes + ":" + libraries}, nil
+	return []string{"java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dstdout.encoding=UTF-8", "-cp", classes + ":" + libraries}, nil
 })
 
 func java[T any](t *testing.T, input []byte, args ...string) []T {

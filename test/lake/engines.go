@@ -33,8 +33,7 @@ type job struct {
 // The pipeline has a sink for every format, and has been waited for.
 func RequireEnginesAgree(t *testing.T, r *rig.Rig, d *rig.Daemon, p *rig.Pipeline) {
 	t.Helper()
-	prefix, err := servers.Conda(t.Context(), "lake-readers",
-		"python=3.12", "python-duckdb=1.5", "pyarrow-core=25", "libparquet", "fastavro=1.12", "cramjam")
+	interpreter, err := servers.Python(t.Context(), "lake-readers", "duckdb==2.0.1", "pyarrow==27.0.0", "fastavro==1.16.0", "cramjam==2.16.0")
 	r.Must(err)
 	dir := t.TempDir()
 	var jobs []job
@@ -55,7 +54,7 @@ func RequireEnginesAgree(t *testing.T, r *rig.Rig, d *rig.Daemon, p *rig.Pipelin
 	}
 	input, err := json.Marshal(jobs)
 	r.Must(err)
-	python := exec.CommandContext(t.Context(), filepath.Join(prefix, "bin", "python"), "-I", "-c", script)
+	python := exec.CommandContext(t.Context(), interpreter, "-I", "-c", script)
 	python.Dir, python.Stdin = dir, bytes.NewReader(input)
 	if out, err := python.CombinedOutput(); err != nil {
 		t.Errorf("the engines do not read MySQL's rows: %v\n%s", err, out)

@@ -11,7 +11,7 @@ import (
 	"syscall"
 
 	"github.com/twmb/franz-go/pkg/sr"
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/rowcast/rowcast/test/rig/readback"
 	"github.com/rowcast/rowcast/test/servers"

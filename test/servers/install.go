@@ -20,15 +20,13 @@ var (
 	ErrMaven = errors.New("cannot fetch from Maven Central")
 )
 
-// systemTrustStore is where Debian keeps the authorities that Java programs are
-// to trust, a company's own among them. A JDK from conda-forge does not look there.
-const systemTrustStore = "/etc/ssl/certs/java/cacerts"
+const python = "python3.15"
 
 //go:embed pom.xml
 var pomTemplate string
 
 // Conda returns the prefix of the environment called name, after installing
-// packages (such as "duckdb=1.4") into it from conda-forge if need be. Programs
+// packages (such as "mysql-server=8.4") into it from conda-forge if need be. Programs
 // are in the prefix's bin folder. One name stands for one list of packages.
 func Conda(ctx context.Context, name string, packages ...string) (string, error) {
 	return install(name, packages, func(prefix string) error {
@@ -47,14 +45,19 @@ func announce(contents []string, dir string) {
 	fmt.Fprintf(os.Stderr, "installing %s in %s\n", strings.Join(contents, " "), dir)
 }
 
-// JavaHome returns the folder of a JDK, whose bin folder holds java and javac.
-func JavaHome(ctx context.Context) (string, error) {
-	prefix, err := mavenPrefix(ctx)
-	return filepath.Join(prefix, "lib", "jvm"), err
-}
-
-func mavenPrefix(ctx context.Context) (string, error) {
-	return Conda(ctx, "maven", "maven=3.9", "openjdk=21")
+// Python returns the interpreter of the virtual environment called name, after
+// installing requirements (such as "duckdb==2.0.1") into it if need be. One name
+// stands for one list of requirements.
+func Python(ctx context.Context, name string, requirements ...string) (string, error) {
+	dir, err := install(name, append([]string{python}, requirements...), func(dir string) error {
+		announce(requirements, dir)
+		if err := run(exec.CommandContext(ctx, python, "-m", "venv", dir)); err != nil {
+			return err
+		}
+		args := append([]string{"-m", "pip", "install", "--quiet", "--only-binary", ":all:"}, requirements...)
+		return run(exec.CommandContext(ctx, filepath.Join(dir, "bin", "python"), args...))
+	})
+	return filepath.Join(dir, "bin", "python"), err
 }
 
 // Maven returns a class path that holds artifacts, each written as
@@ -62,7 +65,7 @@ func mavenPrefix(ctx context.Context) (string, error) {
 // FOLDER/*. One name stands for one list of artifacts.
 func Maven(ctx context.Context, name string, artifacts ...string) (string, error) {
 	dir, err := install(name, artifacts, func(dir string) error {
-		prefix, err := mavenPrefix(ctx)
+		mvn, err := exec.LookPath("mvn")
 		if err != nil {
 			return err
 		}
@@ -70,13 +73,9 @@ func Maven(ctx context.Context, name string, artifacts ...string) (string, error
 		if err := writePOM(dir, artifacts); err != nil {
 			return err
 		}
-		cmd := exec.CommandContext(ctx, filepath.Join(prefix, "bin", "mvn"), "--batch-mode", "--quiet",
+		cmd := exec.CommandContext(ctx, mvn, "--batch-mode", "--quiet", "enforcer:enforce",
 			"dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=lib")
-		if _, err := os.Stat(systemTrustStore); err == nil {
-			cmd.Args = append(cmd.Args, "-Djavax.net.ssl.trustStore="+systemTrustStore)
-		}
 		cmd.Dir = dir
-		cmd.Env = append(os.Environ(), "JAVA_HOME="+filepath.Join(prefix, "lib", "jvm"))
 		if err := run(cmd); err != nil {
 			return fmt.Errorf("%w: %w", ErrMaven, err)
 		}

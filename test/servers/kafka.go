@@ -54,14 +54,10 @@ func StartKafka(ctx context.Context, o KafkaOptions) (*Kafka, error) {
 	if err != nil {
 		return nil, err
 	}
-	home, err := JavaHome(ctx)
-	if err != nil {
-		return nil, err
-	}
 	if o.JVMFlags == nil {
 		o.JVMFlags = []string{"-Xms128m", "-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"}
 	}
-	java := slices.Concat([]string{filepath.Join(home, "bin", "java")}, o.JVMFlags,
+	java := slices.Concat([]string{"java"}, o.JVMFlags,
 		[]string{"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", classPath})
 	k := &Kafka{}
 	if err := k.start(ctx, java, o); err != nil {

@@ -17,7 +17,17 @@
     <plugins>
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
-        <version>3.8.1</version>
+        <version>3.11.0</version>
+      </plugin>
+      <plugin>
+        <artifactId>maven-enforcer-plugin</artifactId>
+        <version>3.8.0</version>
+        <configuration>
+          <rules>
+            <requireJavaVersion><version>25</version></requireJavaVersion>
+            <requireMavenVersion><version>3.10</version></requireMavenVersion>
+          </rules>
+        </configuration>
       </plugin>
     </plugins>
   </build>

@@ -81,8 +81,8 @@ type name struct{ space, local string }
 
 // qualify places text in space, unless it has a namespace of its own.
 func qualify(text, space string) name {
-	if dot := strings.LastIndexByte(text, '.'); dot >= 0 {
-		return name{text[:dot], text[dot+1:]}
+	if own, local, ok := strings.CutLast(text, "."); ok {
+		return name{own, local}
 	}
 	return name{space, text}
 }

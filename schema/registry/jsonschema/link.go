@@ -46,7 +46,7 @@ type linker struct {
 // link returns the root of a source, whose text has the given value.
 func link(src format.Source, value format.Value) (*node, error) {
 	l := &linker{
-		loader: loader{imports: src.Imports, loads: map[string]int{}}, patterns: patterns{known: map[string]*pattern{}},
+		imports: src.Imports, loads: map[string]int{}, patterns: patterns{known: map[string]*pattern{}},
 		documents: map[string]*place{}, meta: sync.OnceValue(newMetaCompiler),
 	}
 	decoded, err := l.admit(src.Text, value)

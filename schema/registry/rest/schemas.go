@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
+	"uuid"
 
 	"github.com/rowcast/rowcast/schema/registry/store"
 )
@@ -89,13 +90,13 @@ func listVersionsByID(c *call) ([]byte, error) {
 }
 
 func (c *call) byGUID() (schemas []*store.Schema, err error) {
-	guid, ok := store.ParseGUID(c.PathValue("guid"))
-	if ok && len(c.state.ByGUID(guid)) == 0 {
+	guid, malformed := uuid.Parse(c.PathValue("guid"))
+	if malformed == nil && len(c.state.ByGUID(guid)) == 0 {
 		if c.state, err = c.node.CatchUp(c.Context()); err != nil {
 			return nil, err
 		}
 	}
-	if schemas = c.state.ByGUID(guid); !ok || len(schemas) == 0 {
+	if schemas = c.state.ByGUID(guid); malformed != nil || len(schemas) == 0 {
 		return nil, store.SchemaNotFound.Errorf("Schema not found")
 	}
 	return schemas, nil

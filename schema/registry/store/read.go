@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"uuid"
 )
 
 // Scope says which versions a read sees.
@@ -133,7 +134,7 @@ func (s *State) ByID(id int32) (*Schema, error) {
 }
 
 // ByGUID returns the schemas with a GUID. An import can make more than one.
-func (s *State) ByGUID(guid GUID) []*Schema {
+func (s *State) ByGUID(guid uuid.UUID) []*Schema {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return slices.Clone(s.guids[guid])

@@ -6,15 +6,14 @@ package store
 import (
 	"crypto/md5" //nolint:gosec // Confluent's GUID is this hash
 	"encoding/binary"
-	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
+	"uuid"
 )
 
 // The schema languages.
@@ -52,7 +51,7 @@ type Place struct {
 type Schema struct {
 	Content
 	ID   int32
-	GUID GUID
+	GUID uuid.UUID
 	// Reply is where the REST API keeps its encoding of the schema.
 	Reply atomic.Pointer[[]byte]
 }
@@ -66,23 +65,8 @@ type Version struct {
 	Time int64
 }
 
-// GUID identifies Content in any registry.
-type GUID [md5.Size]byte
-
-func (g GUID) String() string {
-	return fmt.Sprintf("%x-%x-%x-%x-%x", g[:4], g[4:6], g[6:8], g[8:10], g[10:])
-}
-
-// ParseGUID reads what String prints.
-func ParseGUID(text string) (GUID, bool) {
-	raw, err := hex.DecodeString(strings.ReplaceAll(text, "-", ""))
-	if err != nil || len(raw) != len(GUID{}) {
-		return GUID{}, false
-	}
-	return GUID(raw), true
-}
-
-func (c Content) guid() GUID {
+// guid identifies c in any registry.
+func (c Content) guid() uuid.UUID {
 	b := []byte(c.Text)
 	for _, ref := range c.References {
 		b = binary.BigEndian.AppendUint32(append(b, ref.Name+ref.Subject...), uint32(ref.Version))

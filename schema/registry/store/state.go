@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"uuid"
 )
 
 // State is what the log says. It is safe for concurrent use. What its methods
@@ -13,7 +14,7 @@ type State struct {
 	mu       sync.RWMutex
 	subjects map[string]*subject
 	ids      map[int32]*holding
-	guids    map[GUID][]*Schema
+	guids    map[uuid.UUID][]*Schema
 	// referrers lists, for a version, the versions that refer to it.
 	referrers map[Place][]Place
 	// The global config and mode are those of the subject "".
@@ -41,7 +42,7 @@ type holding struct {
 // New returns the state of an empty log.
 func New() *State {
 	return &State{
-		subjects: map[string]*subject{}, ids: map[int32]*holding{}, guids: map[GUID][]*Schema{},
+		subjects: map[string]*subject{}, ids: map[int32]*holding{}, guids: map[uuid.UUID][]*Schema{},
 		referrers: map[Place][]Place{}, configs: map[string]Config{}, modes: map[string]Mode{},
 	}
 }

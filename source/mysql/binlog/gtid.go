@@ -1,9 +1,9 @@
 package binlog
 
 import (
-	"encoding/hex"
 	"math/bits"
 	"strconv"
+	"uuid"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 )
@@ -30,10 +30,8 @@ func (g *GTID) Append(dst []byte) []byte {
 		dst = append(strconv.AppendUint(dst, uint64(g.domain), 10), '-')
 		dst = append(strconv.AppendUint(dst, uint64(g.server), 10), '-')
 	default:
-		for _, part := range [...][]byte{g.uuid[:4], g.uuid[4:6], g.uuid[6:8], g.uuid[8:10]} {
-			dst = append(hex.AppendEncode(dst, part), '-')
-		}
-		dst = append(hex.AppendEncode(dst, g.uuid[10:]), ':')
+		dst, _ = uuid.UUID(g.uuid).AppendText(dst) // it cannot fail
+		dst = append(dst, ':')
 		if g.tag != "" {
 			dst = append(append(dst, g.tag...), ':')
 		}

@@ -9,7 +9,7 @@ import (
 // Parse reads one statement, given in UTF-8. It never returns nil.
 func Parse(text string, session Session) *Statement {
 	s := &Statement{session: session}
-	p := &parser{lexer: lexer{session: &s.session, rest: text}}
+	p := &parser{session: &s.session, rest: text}
 	p.advance()
 	p.statement(s)
 	if s.Err == nil {

@@ -39,9 +39,7 @@ func (p *parser) column(s *Statement, c columnClause) {
 	s.edit.columns = append(s.edit.columns, c)
 
 	key := func(primary bool) keyClause {
-		return keyClause{optional: c.optional, Index: schema.Index{
-			Columns: []string{c.Name}, Prefixes: []int{0}, Primary: primary, Unique: true,
-		}}
+		return keyClause{optional: c.optional, Columns: []string{c.Name}, Prefixes: []int{0}, Primary: primary, Unique: true}
 	}
 	if a.primary {
 		s.edit.keys = append(s.edit.keys, key(true))
@@ -120,7 +118,7 @@ func (p *parser) keyAttribute(s *Statement, c *columnClause, a *attributes) bool
 	case p.accept("CHECK"):
 		p.check(&s.edit)
 	case p.accept("REFERENCES"):
-		k := keyClause{optional: c.optional, Index: schema.Index{Columns: []string{c.Name}, Prefixes: []int{0}}}
+		k := keyClause{optional: c.optional, Columns: []string{c.Name}, Prefixes: []int{0}}
 		k = p.references(s, k, constraint)
 		if p.session.MariaDB || p.session.Version >= 90000 { // earlier ones read it and do nothing
 			a.foreign = &k

@@ -3,7 +3,6 @@ package ddl
 import (
 	"strings"
 
-	"github.com/rowcast/rowcast/schema"
 	"github.com/rowcast/rowcast/source/mysql/charset"
 )
 
@@ -68,7 +67,7 @@ func (p *parser) recovering(s *Statement, read, skip func()) {
 // element reads a column, key, check or period of a table.
 func (p *parser) element(s *Statement, optional bool) {
 	if !p.tableConstraint(s) {
-		p.column(s, columnClause{optional: optional, Column: schema.Column{Name: p.columnName()}})
+		p.column(s, columnClause{optional: optional, Name: p.columnName()})
 	}
 }
 

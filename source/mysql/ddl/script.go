@@ -22,7 +22,7 @@ func Split(script string, session Session) (statements []string) {
 
 // Use returns the database that a USE statement chooses, and false for any other.
 func Use(text string, session Session) (database string, ok bool) {
-	p := &parser{lexer: lexer{session: &session, rest: text}}
+	p := &parser{session: &session, rest: text}
 	if p.advance(); !p.accept("USE") {
 		return "", false
 	}

@@ -77,8 +77,8 @@ func (s *Server) describe(ctx context.Context, c *Conn) error {
 		}
 	}
 	user, err := c.Value(ctx, "SELECT CURRENT_USER()")
-	if at := strings.LastIndex(user, "@"); at >= 0 {
-		s.Grantee = Literal(user[:at]) + "@" + Literal(user[at+1:])
+	if name, host, ok := strings.CutLast(user, "@"); ok {
+		s.Grantee = Literal(name) + "@" + Literal(host)
 	}
 	return err
 }

@@ -22,7 +22,7 @@ func (c *counter) Rows(b *source.Batch) error {
 }
 
 func TestChangesOvertakeAPassUntilTooManyKeysHaveChanged(t *testing.T) {
-	table := Table{Table: &schema.Table{Columns: []schema.Column{{Name: "id"}}}, Projection: source.Projection{Key: []int{0}}}
+	table := Table{Table: &schema.Table{Columns: []schema.Column{{Name: "id"}}}, Key: []int{0}}
 	rows := func(from, to int64) *chunk {
 		c := newChunk(table)
 		for id := from; id < to; id++ {

@@ -12,8 +12,8 @@ import (
 
 func TestSiftDropsWhatTheStreamChangedAndKeepsTheRestWhole(t *testing.T) {
 	table := Table{
-		Table:      &schema.Table{Columns: []schema.Column{{Type: schema.Type{Kind: schema.Int}}, {Type: schema.Type{Kind: schema.Date}}}},
-		Projection: source.Projection{Key: []int{0}},
+		Table: &schema.Table{Columns: []schema.Column{{Type: schema.Type{Kind: schema.Int}}, {Type: schema.Type{Kind: schema.Date}}}},
+		Key:   []int{0},
 	}
 	key := func(n int64) []byte { return binary.AppendVarint(nil, n) }
 	fill := func(b *source.Batch, keys ...int64) *source.Batch {

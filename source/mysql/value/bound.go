@@ -30,7 +30,7 @@ func (q *Query) keyColumn(column int) keyColumn {
 		k.encode = encodeBytes
 	case schema.Enum, schema.Set:
 		k.item, k.encode = len(q.items), integerEncoder(8, false)
-		q.items = append(q.items, item{field{framing: framing{size: 8}}, k.number(), -1})
+		q.items = append(q.items, item{field{size: 8}, k.number(), -1})
 	case schema.JSON, schema.Geometry, schema.Vector:
 		k.sql = "CAST(" + k.sql + " AS BINARY)" // they have no order of their own
 	}

@@ -3,10 +3,10 @@ package value
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/hex"
 	"io"
 	"net/netip"
 	"strconv"
+	"uuid"
 
 	"github.com/klauspost/compress/flate"
 )
@@ -14,13 +14,10 @@ import (
 // The binlog holds UUID, INET4 and INET6 as BINARY, without trailing zeros.
 
 func encodeUUID(_ *scratch, dst, raw []byte) []byte {
-	var id [16]byte
+	var id uuid.UUID
 	copy(id[:], raw)
 	dst, start := openString(dst)
-	dst = hex.AppendEncode(dst, id[:4])
-	for _, part := range [...][]byte{id[4:6], id[6:8], id[8:10], id[10:]} {
-		dst = hex.AppendEncode(append(dst, '-'), part)
-	}
+	dst, _ = id.AppendText(dst) // it cannot fail
 	return closeString(dst, start)
 }
 

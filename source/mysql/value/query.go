@@ -62,7 +62,7 @@ func NewQuery(t *schema.Table, omit []bool, key []int) (*Query, error) {
 		}
 	}
 	if len(q.items) == 0 {
-		q.items = []item{{field{framing: framing{prefix: packedPrefix}}, "''", -1}}
+		q.items = []item{{field{prefix: packedPrefix}, "''", -1}}
 	}
 	return q, nil
 }
@@ -83,7 +83,7 @@ var resultIntegerSizes = map[schema.Kind]int{
 
 // resultField returns how the binary protocol holds a column.
 func resultField(c schema.Column) field {
-	f := field{framing: framing{size: resultIntegerSizes[c.Type.Kind]}, optional: c.Optional()}
+	f := field{size: resultIntegerSizes[c.Type.Kind], optional: c.Optional()}
 	f.encode = commonEncoder(c.Type, f.size)
 	switch c.Type.Kind {
 	case schema.Float:

@@ -111,9 +111,9 @@ def compile_user(more: str) -> type[Message]:
                     confluent.type.Decimal share = 4; {more}
                 }}
             }}""")
-        protoc = Path(sys.prefix, "bin", "protoc")
+        protoc = [sys.executable, "-m", "grpc_tools.protoc"]
         flags = ["-I.", "-I" + sysconfig.get_path("purelib"), "--descriptor_set_in=known", "--include_imports", "-oall"]
-        subprocess.run([protoc, *flags, "user.proto"], cwd=folder, check=True)
+        subprocess.run([*protoc, *flags, "user.proto"], cwd=folder, check=True)
         pool = descriptor_pool.DescriptorPool()
         for file in descriptor_pb2.FileDescriptorSet.FromString((folder / "all").read_bytes()).file:
             pool.Add(file)
