@@ -50,7 +50,7 @@ test-e2e: bin/rowcast-faultpoints
 	@$(WITH_SERVERS) $(TEST) -tags e2e -count 1 -parallel 4 -timeout 15m $(call tests_of,$(E2E_FILES))
 
 test-full: bin/rowcast-faultpoints
-	python3.15 -m pip install --quiet --upgrade --target bin/ruff ruff==0.17.9
+	python3.15 -m pip install --quiet --root-user-action ignore --upgrade --target bin/ruff ruff==0.17.9
 	bin/ruff/bin/ruff check --no-cache --target-version py315 --extend-select ANN $(call sources,py)
 	npx --yes oxlint@1.101.0 --deny-warnings $(call sources,js)
 	@$(WITH_SERVERS) $(TEST) -tags e2e,full -count 1 -parallel 3 -timeout 30m $(call tests_of,$(FULL_FILES))

@@ -31,7 +31,7 @@ func watch(ctx context.Context, path string, changed func()) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-watcher.Errors: // events were lost
+		case <-watcher.Errors: //nolint:errcheck // whatever the cause, events were lost
 			settled.Reset(quiet)
 		case event := <-watcher.Events:
 			name := filepath.Base(event.Name)

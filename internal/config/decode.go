@@ -82,7 +82,7 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, path []string) error {
 		return err
 	}
 	t := v.Type()
-	_, isText := v.Addr().Interface().(encoding.TextUnmarshaler)
+	_, isText := reflect.TypeAssert[encoding.TextUnmarshaler](v.Addr())
 	switch {
 	case t.Kind() == reflect.Pointer && (t.Elem().Kind() == reflect.Struct || n.ShortTag() != "!!null"):
 		// A bare `tls:` asks for TLS with its defaults.

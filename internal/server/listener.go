@@ -113,6 +113,8 @@ func (l *Listener) Serve(ctx context.Context, site Site, log *slog.Logger) error
 	if srv.Shutdown(drain) != nil {
 		_ = srv.Close()
 	}
-	<-failed
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
 	return nil
 }

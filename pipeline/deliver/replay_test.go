@@ -147,7 +147,9 @@ func TestWaitingForOneTopicAsksKafkaOfNoOther(t *testing.T) {
 	must(0, l.admin.ProduceSync(ctx, &kgo.Record{Topic: "t", Value: binary.AppendVarint(schema.AppendFrame(nil, 1), 7)}).FirstErr())
 	must(0, l.Flush(ctx, must(l.Ends(ctx, ""))))
 	stop()
-	<-ended
+	if err := <-ended; err != nil && !errors.Is(err, context.Canceled) {
+		t.Errorf("the sink ended with %v", err)
+	}
 	l.requireStored(7)
 
 	l.cluster.Control(func(req kmsg.Request) (kmsg.Response, error, bool) {

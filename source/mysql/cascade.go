@@ -104,7 +104,7 @@ func (s *stream) cascade(c *cascades, e *binlog.Event) {
 	}
 	for _, a := range c.actions {
 		if !known && a.onDelete == (e.Change() == value.Delete) {
-			s.suspectEach(append(a.beyond[:len(a.beyond):len(a.beyond)], a.child))
+			s.suspectEach(append(slices.Clip(a.beyond), a.child))
 		}
 	}
 }

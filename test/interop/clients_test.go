@@ -71,7 +71,7 @@ var javaCommand = sync.OnceValues(func() ([]string, error) {
 	if out, err := exec.Command("javac", append(flags, sources...)...).CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("javac: %w\n%s", err, out)
 	}
-	return []string{"java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dstdout.encoding=UTF-8", "-cp", classes + ":" + libraries}, nil
+	return []string{"java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dstdout.encoding=UTF-8", "--enable-native-access=ALL-UNNAMED", "-cp", classes + ":" + libraries}, nil
 })
 
 func java[T any](t *testing.T, input []byte, args ...string) []T {

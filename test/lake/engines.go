@@ -33,7 +33,8 @@ type job struct {
 // The pipeline has a sink for every format, and has been waited for.
 func RequireEnginesAgree(t *testing.T, r *rig.Rig, d *rig.Daemon, p *rig.Pipeline) {
 	t.Helper()
-	interpreter, err := servers.Python(t.Context(), "lake-readers", "duckdb==2.0.1", "pyarrow==27.0.0", "fastavro==1.16.0", "cramjam==2.16.0")
+	// pyarrow 27 refuses a JSON line over 1 MB or an integer past 64 bits, and the cases have both.
+	interpreter, err := servers.Python(t.Context(), "lake-readers", "duckdb==2.0.1", "pyarrow==26.0.1", "fastavro==1.16.0", "cramjam==2.16.0")
 	r.Must(err)
 	dir := t.TempDir()
 	var jobs []job

@@ -23,7 +23,7 @@ var declarations = map[string]string{
 		extend google.protobuf.EnumOptions { Meta enum_meta = 1088; }
 		extend google.protobuf.EnumValueOptions { Meta enum_value_meta = 1088; }`,
 	"confluent/type/decimal": message("Decimal", "bytes value, uint32 precision, int32 scale"),
-	// The Python client has that file under this name.
+	// Earlier Python clients have that file under this name.
 	"confluent/types/decimal": `import public "confluent/type/decimal.proto";`,
 	"confluent/type/variant":  message("Variant", "bytes metadata, bytes value"),
 

@@ -142,6 +142,15 @@ func TestReferencesShareOneLimit(t *testing.T) {
 	}
 }
 
+func TestDecimalIsBuiltInUnderBothOfItsNames(t *testing.T) {
+	for _, folder := range []string{"type", "types"} {
+		text := m3("confluent.type.Decimal d = 1;") + `import "confluent/` + folder + `/decimal.proto";`
+		if got := language.Parse(t, text).Canonical(); !strings.Contains(got, ".confluent.type.Decimal d = 1;") {
+			t.Error(got)
+		}
+	}
+}
+
 func TestImportsComeOnlyFromReferences(t *testing.T) {
 	dir := t.TempDir()
 	t.Chdir(dir)

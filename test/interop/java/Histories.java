@@ -20,6 +20,7 @@ import org.apache.avro.generic.GenericRecord;
 import org.apache.avro.specific.SpecificData;
 import org.apache.avro.specific.SpecificDatumReader;
 import org.apache.avro.specific.SpecificRecord;
+import org.apache.avro.util.ClassSecurityValidator;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.StreamsBuilder;
@@ -112,7 +113,11 @@ final class Histories {
         != 0) {
       throw new IOException("the generated classes do not compile");
     }
-    SpecificData model = new SpecificData(new URLClassLoader(new URL[] {folder.toUri().toURL()}));
+    ClassLoader generated = new URLClassLoader(new URL[] {folder.toUri().toURL()});
+    ClassSecurityValidator.setGlobal(
+        ClassSecurityValidator.composite(
+            ClassSecurityValidator.DEFAULT, type -> type.getClassLoader() == generated));
+    SpecificData model = new SpecificData(generated);
     model.addLogicalTypeConversion(new TimeConversions.LocalTimestampMicrosConversion());
     return model;
   }
