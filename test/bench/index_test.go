@@ -37,6 +37,8 @@ func BenchmarkIndex(b *testing.B) {
 				p.fill(b, func() {
 					sink := p.pipeline.WithIndex().Sinks[0]
 					sink.Set("name", name)
+					// Otherwise the last refresh waits some 5 s whenever it happens to start a merge.
+					sink.Set("elasticsearch.settings", rig.Map{"merge_on_flush.enabled": false})
 					change(sink)
 				})
 			}
